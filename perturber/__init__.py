@@ -1,0 +1,41 @@
+"""Perturb a 3D scene and watch image classifiers respond.
+
+Only the names in `__all__` are public. They load on first use, since torch takes seconds to import.
+"""
+
+import os
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+__all__ = ["PerturberError", "State", "load_frame", "load_model", "render", "save_frame"]
+
+# Both libraries read these on import, and would otherwise report usage to their makers.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+
+if TYPE_CHECKING:
+    from perturber.errors import PerturberError
+    from perturber.export.frames import load_frame, save_frame
+    from perturber.nets.loading import load_model
+    from perturber.pipeline import render
+    from perturber.state import State
+
+_HOMES = {
+    "PerturberError": "errors",
+    "State": "state",
+    "load_frame": "export.frames",
+    "load_model": "nets.loading",
+    "render": "pipeline",
+    "save_frame": "export.frames",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'perturber' has no attribute {name!r}")
+    return getattr(import_module(f"perturber.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

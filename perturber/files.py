@@ -1,0 +1,56 @@
+"""Where Perturber keeps things, and how it reads and writes them safely."""
+
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import platformdirs
+
+from perturber.errors import PerturberError, first_line
+
+MAX_FILE_BYTES = 200 * 2**20
+
+_PACKAGE = Path(__file__).parent
+# A wheel carries assets/, models/ and scenes/ inside the package; a checkout has them beside it.
+SHIPPED = _PACKAGE / "data" if (_PACKAGE / "data").is_dir() else _PACKAGE.parent
+
+
+def cache_dir() -> Path:
+    """What can be fetched or computed again, and so may be deleted at any time."""
+    return Path(os.environ.get("PERTURBER_CACHE") or platformdirs.user_cache_dir("perturber"))
+
+
+def data_dir() -> Path:
+    """The user's own files, which links and saved frames refer to."""
+    return Path(os.environ.get("PERTURBER_DATA") or platformdirs.user_data_dir("perturber"))
+
+
+def read_file(path: Path) -> bytes:
+    try:
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise PerturberError(f"{path} is over the limit of {MAX_FILE_BYTES >> 20} MB a file.")
+        return path.read_bytes()
+    except OSError as error:
+        raise PerturberError(f"Cannot read {path}: {first_line(error)}.") from None
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a scratch path that becomes `path` only if the block succeeds."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = path.with_name(f".{uuid.uuid4().hex}.part")
+    try:
+        yield scratch
+        scratch.replace(path)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def write_file(path: Path, data: bytes) -> None:
+    try:
+        with replacing(path) as scratch:
+            scratch.write_bytes(data)
+    except OSError as error:
+        raise PerturberError(f"Cannot write {path}: {first_line(error)}.") from None

@@ -1,0 +1,1 @@
+"""Classifiers: their architectures, weights, layers and the fast way to run them."""

@@ -1,0 +1,80 @@
+"""A network together with its normalisation, its labels and the layers that can be read."""
+
+import threading
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import ExitStack
+from functools import partial
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from perturber.errors import PerturberError
+from perturber.nets import imagenet
+
+
+class Classifier(nn.Module):
+    """Maps N x 3 x H x W RGB images in [0, 1] to logits.
+
+    `taps` gives, for each layer's name, the path of the ReLU whose input is that layer's response.
+    `base` names the weights that this model started from: neurons correspond only within a base.
+    """
+
+    mean: Tensor
+    std: Tensor
+
+    def __init__(
+        self,
+        name: str,
+        network: nn.Module,
+        mean: Sequence[float],
+        std: Sequence[float],
+        taps: Mapping[str, str],
+    ) -> None:
+        super().__init__()
+        self.name = name
+        self.base = name
+        self.network = network
+        self.labels = list(imagenet.labels())
+        self.taps = dict(taps)
+        self.register_buffer("mean", torch.tensor(mean).view(1, 3, 1, 1))
+        self.register_buffer("std", torch.tensor(std).view(1, 3, 1, 1))
+        self.eval()
+
+    @property
+    def device(self) -> torch.device:
+        return self.mean.device
+
+    def forward(self, images: Tensor) -> Tensor:
+        return self.network((images - self.mean) / self.std)
+
+    def check_layer(self, layer: str) -> None:
+        if layer not in self.taps:
+            raise PerturberError(f"{self.name} has no layer {layer!r}: {', '.join(self.taps)}.")
+
+    def with_maps(self, images: Tensor, layers: Iterable[str]) -> tuple[Tensor, dict[str, Tensor]]:
+        """The logits, and each layer's signed N x C x H x W response."""
+        maps: dict[str, Tensor] = {}
+        caller = threading.get_ident()
+
+        def record(layer: str, _relu: nn.Module, inputs: tuple[Tensor, ...]) -> None:
+            # Another thread may be running this model too. The ReLU may work in place.
+            if threading.get_ident() == caller:
+                maps[layer] = inputs[0].clone()
+
+        with ExitStack() as hooks:
+            for layer in layers:
+                self.check_layer(layer)
+                relu = self.network.get_submodule(self.taps[layer])
+                hooks.enter_context(relu.register_forward_pre_hook(partial(record, layer)))
+            return self(images), maps
+
+
+def as_batch(frames: np.ndarray) -> np.ndarray:
+    """8-bit RGB frames, H x W x 3 or N x H x W x 3, as the float32 batch that a model takes."""
+    planes = frames.reshape(-1, *frames.shape[-3:]).transpose(0, 3, 1, 2)
+    return np.ascontiguousarray(planes).astype(np.float32) / np.float32(255)
+
+
+def best_device() -> torch.device:
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")

@@ -1,0 +1,61 @@
+"""The names of the 1,000 ILSVRC-2012 classes, in their standard order."""
+
+from collections.abc import Sequence
+from functools import cache
+
+from timm.data import ImageNetInfo
+
+from perturber.errors import PerturberError, suggestion
+
+# WordNet gives these four classes only two first names between them.
+_DISTINCT = {134: "crane (bird)", 517: "crane (machine)", 638: "maillot", 639: "tank suit"}
+
+
+@cache
+def wordnet_ids() -> tuple[str, ...]:
+    return tuple(ImageNetInfo().label_names())
+
+
+@cache
+def _all_names() -> tuple[list[str], ...]:
+    return tuple(description.split(", ") for description in ImageNetInfo().label_descriptions())
+
+
+@cache
+def labels() -> tuple[str, ...]:
+    return tuple(_DISTINCT.get(index, names[0]) for index, names in enumerate(_all_names()))
+
+
+def search_names(model_labels: Sequence[str]) -> list[list[str]]:
+    """Every name that each class answers to, its label first."""
+    if tuple(model_labels) != labels():
+        return [[label] for label in model_labels]
+    return [
+        list(dict.fromkeys([label, *names, wordnet_id]))
+        for label, names, wordnet_id in zip(labels(), _all_names(), wordnet_ids(), strict=True)
+    ]
+
+
+def find_class(text: str, model_labels: Sequence[str]) -> int:
+    """The class meant by an index, a name or a part of one. Ambiguity is an error."""
+    typed = " ".join(text.replace("_", " ").split())
+    if typed.isdecimal():
+        if int(typed) >= len(model_labels):
+            raise PerturberError(f"Class {typed} is not between 0 and {len(model_labels) - 1}.")
+        return int(typed)
+    if typed in model_labels:
+        return model_labels.index(typed)
+    wanted = typed.lower()
+    names = [[name.lower() for name in row] for row in search_names(model_labels)]
+    found = (
+        [index for index, row in enumerate(names) if wanted == row[0]]
+        or [index for index, row in enumerate(names) if wanted in row]
+        or [index for index, row in enumerate(names) if any(wanted in name for name in row)]
+    )
+    if not found:
+        raise PerturberError(f"There is no class {text!r}.{suggestion(typed, model_labels)}")
+    if len(found) > 1:
+        some = ", ".join(f"{model_labels[index]} ({index})" for index in found[:6])
+        more = ", ..." if len(found) > 6 else "."
+        raise PerturberError(f"{text!r} matches {len(found)} classes: {some}{more}")
+    return found[0]

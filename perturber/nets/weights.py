@@ -1,0 +1,89 @@
+"""Finding a base model's weights on disk, or downloading them."""
+
+import os
+from pathlib import Path
+
+import httpx
+import huggingface_hub
+import onnx
+import torch
+from rich.console import Console
+from rich.progress import Progress
+from safetensors.torch import load_file
+
+from perturber.errors import PerturberError, first_line
+from perturber.files import cache_dir, replacing
+from perturber.nets.catalogue import Base
+
+
+def find(base: Base) -> Path | None:
+    """The weights, if they are on this machine. Contacts no host."""
+    places = [_mirror_copy(base)]
+    if folder := os.environ.get("PERTURBER_WEIGHTS"):
+        places[:0] = [Path(folder).expanduser() / name for name in _file_names(base)]
+    if isinstance(cached := huggingface_hub.try_to_load_from_cache(base.hub, base.file), str):
+        places.append(Path(cached))
+    return next((place for place in places if place.is_file()), None)
+
+
+def fetch(base: Base) -> Path:
+    """The weights, downloaded if need be."""
+    if found := find(base):
+        return found
+    failures = []
+    try:
+        return Path(huggingface_hub.hf_hub_download(base.hub, base.file))
+    except Exception as error:  # The client passes on the errors of several libraries below it.
+        failures.append(f"Hugging Face: {first_line(error.__cause__ or error)}")
+    if base.mirror and not huggingface_hub.constants.HF_HUB_OFFLINE:
+        try:
+            return _download(base.mirror, _mirror_copy(base))
+        except (httpx.HTTPError, OSError, PerturberError) as error:
+            failures.append(f"{httpx.URL(base.mirror).host}: {first_line(error)}")
+    raise PerturberError(
+        f"The weights of {base.name} could not be downloaded ({'; '.join(failures)}). "
+        f"Fetch {base.file} from https://huggingface.co/{base.hub}, save it as "
+        f"{base.name}{Path(base.file).suffix} in a folder, and set PERTURBER_WEIGHTS to that folder."
+    )
+
+
+def read(path: Path, suffix: str | None = None) -> dict[str, torch.Tensor]:
+    """The named tensors of a safetensors file or an ONNX graph."""
+    try:
+        if (suffix or path.suffix) != ".onnx":
+            return load_file(path)
+        graph = onnx.load_model_from_string(path.read_bytes()).graph
+        return {t.name: torch.tensor(onnx.numpy_helper.to_array(t)) for t in graph.initializer}
+    except Exception as error:  # safetensors and protobuf each have errors of their own.
+        raise PerturberError(
+            f"{path} is cut off or is no weights file ({first_line(error)}). Fetch it again."
+        ) from None
+
+
+def _file_names(base: Base) -> list[str]:
+    return [f"{base.name}.safetensors", f"{base.name}.onnx"]
+
+
+def _mirror_copy(base: Base) -> Path:
+    return cache_dir() / "weights" / base.name / base.file
+
+
+def _download(url: str, path: Path) -> Path:
+    with (
+        httpx.stream("GET", url, follow_redirects=True, timeout=20) as response,
+        replacing(path) as scratch,
+    ):
+        response.raise_for_status()
+        size = int(response.headers.get("content-length", 0)) or None
+        with Progress(console=Console(stderr=True)) as progress, scratch.open("wb") as file:
+            task = progress.add_task(f"Downloading {path.name}", total=size)
+            for chunk in response.iter_bytes():
+                progress.advance(task, file.write(chunk))
+        # A proxy's login page, or half a file of unstated length, must not enter the cache.
+        try:
+            whole = bool(read(scratch, path.suffix))
+        except PerturberError:
+            whole = False
+        if not whole:
+            raise PerturberError("the download was cut off or is no weights file")
+    return path
