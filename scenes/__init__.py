@@ -1,0 +1,1 @@
+"""The built-in objects and backgrounds, and the code that generates them."""
