@@ -1,0 +1,33 @@
+"""From a State to its frame. The page, the command line and Python all come through here."""
+
+from functools import lru_cache
+from inspect import signature
+from itertools import accumulate
+
+import numpy as np
+
+from perturber.perturb import STACK
+from perturber.scene import SCENE_FACTORS, Frame, render_scene
+from perturber.state import State, only
+
+_READS = [tuple(signature(stage).parameters)[1:] for stage in STACK]
+# What the frame depends on after the scene, after the first stage, and so on.
+_DEPENDS_ON = list(accumulate(_READS, initial=SCENE_FACTORS))
+
+
+def render(state: State) -> np.ndarray:
+    """The 224 x 224 x 3 uint8 RGB frame that is shown, exported and given to the models."""
+    return frame_of(state).pixels.copy()
+
+
+def frame_of(state: State) -> Frame:
+    return _after(len(STACK), state)
+
+
+@lru_cache(maxsize=8 * len(STACK))
+def _after(stages: int, state: State) -> Frame:
+    if stages == 0:
+        return render_scene(state)
+    before = _after(stages - 1, only(state, _DEPENDS_ON[stages - 1]))
+    factors = {name: getattr(state, name) for name in _READS[stages - 1]}
+    return STACK[stages - 1](before, **factors)

@@ -1,0 +1,63 @@
+"""The object, its shadow and the background, each drawn only when its own factors change."""
+
+from functools import lru_cache
+
+import cv2
+import numpy as np
+
+from perturber.images import FRAME_SIZE, fill_square, to_bytes
+from perturber.scene.background import background_of, stored_picture
+from perturber.scene.camera import FRAME_WIDTH, camera_of, light_of
+from perturber.scene.frame import Frame
+from perturber.scene.mesh import Mesh, shape_of
+from perturber.scene.raster import Fragments, rasterise
+from perturber.scene.shading import SUPERSAMPLING, Look, shade
+from perturber.scene.shadow import shadow_of
+from perturber.scene.texture import blurred, texture_of
+from perturber.state import State, factors_in, only
+
+# Raise it whenever a change to the objects, backgrounds or shading changes any state's pixels.
+SCENES_VERSION = 1
+SCENE_FACTORS = factors_in("Source", "Camera", "Object", "Light", "Background")
+
+_GEOMETRY = ("object", "up_axis", "shape_morph", *factors_in("Camera"))
+_LIGHT_DIRECTION = ("light_azimuth", "light_elevation")
+_SURFACE = (*_GEOMETRY, *_LIGHT_DIRECTION, *factors_in("Object"), "renderer", "lighting")
+
+
+def render_scene(state: State, size: int = FRAME_SIZE) -> Frame:
+    if state.photo:
+        photo = fill_square(stored_picture(state.photo), size)
+        return Frame(photo, np.zeros((size, size), np.uint8))
+    colour, coverage = _object(only(state, _SURFACE), size)
+    showing = 1 - coverage
+    if darkness := state.shadow * state.lighting:
+        showing *= 1 - darkness * _shadow(only(state, _GEOMETRY + _LIGHT_DIRECTION), size)
+    background = background_of(only(state, factors_in("Background")), size)
+    pixels = colour + background * cv2.cvtColor(showing, cv2.COLOR_GRAY2RGB)
+    return Frame(to_bytes(pixels), to_bytes(coverage * 255))
+
+
+def _mesh(state: State) -> Mesh:
+    return shape_of(state.object, state.shape_morph, state.up_axis)
+
+
+@lru_cache(maxsize=2)
+def _fragments(state: State, size: int) -> Fragments:
+    mesh = _mesh(state)
+    vertices = camera_of(state).to_view(mesh.positions)
+    return rasterise(state.renderer, vertices, mesh.faces, size * SUPERSAMPLING)
+
+
+@lru_cache(maxsize=4)
+def _object(state: State, size: int) -> tuple[np.ndarray, np.ndarray]:
+    mesh, texture = _mesh(state), texture_of(state.object, state.texture_morph)
+    blur = blurred(mesh, texture, state.texture_blur * FRAME_WIDTH / FRAME_SIZE)
+    fragments = _fragments(only(state, (*_GEOMETRY, "renderer")), size)
+    look = Look(state.texture, state.lighting, light_of(state))
+    return shade(fragments, mesh, texture.mipmap, blur, camera_of(state), look)
+
+
+@lru_cache(maxsize=4)
+def _shadow(state: State, size: int) -> np.ndarray:
+    return shadow_of(_mesh(state), camera_of(state), light_of(state), size)

@@ -1,0 +1,94 @@
+"""The built-in objects: loading them, morphing between partners, and sampling their surface."""
+
+from dataclasses import dataclass
+from functools import cache, cached_property, lru_cache
+
+import cv2
+import numpy as np
+import trimesh
+
+from perturber.files import SHIPPED
+
+PARTNERS = {"dog": "cat", "cat": "dog", "firetruck": "racecar", "racecar": "firetruck"}
+# Each row is where one of the mesh's axes goes, so that the named one ends on +Y.
+_UPRIGHT = {
+    "y": [[1, 0, 0], [0, 1, 0], [0, 0, 1]],
+    "-y": [[-1, 0, 0], [0, -1, 0], [0, 0, 1]],
+    "z": [[1, 0, 0], [0, 0, -1], [0, 1, 0]],
+    "-z": [[1, 0, 0], [0, 0, 1], [0, -1, 0]],
+    "x": [[0, 1, 0], [-1, 0, 0], [0, 0, 1]],
+    "-x": [[0, -1, 0], [1, 0, 0], [0, 0, 1]],
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Mesh:
+    """Per-vertex float32 arrays, and int32 triangles. `uv` starts at the texture's top left."""
+
+    positions: np.ndarray
+    normals: np.ndarray
+    uv: np.ndarray
+    openness: np.ndarray  # Ambient occlusion: 1 sees the whole sky.
+    faces: np.ndarray
+
+    @cached_property
+    def floor(self) -> float:
+        return float(self.positions[:, 1].min())
+
+    @cached_property
+    def areas(self) -> np.ndarray:
+        a, b, c = self.positions[self.faces.T]
+        return np.linalg.norm(np.cross(b - a, c - a), axis=1) / 2
+
+    def scatter(self, count: int, *attributes: np.ndarray) -> list[np.ndarray]:
+        """Vertex attributes at `count` fixed points, spread evenly over the surface."""
+        total = np.cumsum(self.areas, dtype=np.float64)
+        index = np.arange(count)
+        corners = self.faces[np.searchsorted(total, (index + 0.5) / count * total[-1])]
+        # Roberts' R2 sequence fills a square evenly; the half outside the triangle is folded in.
+        s, t = index * 0.7548776662 % 1, index * 0.5698402910 % 1
+        s, t = np.where(s + t > 1, [1 - s, 1 - t], [s, t])
+        weights = np.stack([1 - s - t, s, t], axis=1).astype(np.float32)
+        return [np.einsum("nk,nkc->nc", weights, values[corners]) for values in attributes]
+
+
+@cache
+def _read(name: str) -> tuple[Mesh, np.ndarray]:
+    scene = trimesh.load_scene(SHIPPED / "scenes" / "objects" / f"{name}.glb", process=False)
+    (source,) = scene.geometry.values()
+    uv = source.visual.uv * (1, -1) + (0, 1)  # trimesh counts v from the bottom.
+    occlusion = source.vertex_attributes["_OCCLUSION"].ravel()
+    positions, normals, uv, openness = (
+        np.array(values, np.float32, order="C")
+        for values in (source.vertices, source.vertex_normals, uv, occlusion)
+    )
+    material = source.visual.material
+    colour = np.asarray(material.baseColorTexture.convert("RGB"))
+    gloss = 255 - np.asarray(material.metallicRoughnessTexture.convert("RGB"))[..., 1]
+    mesh = Mesh(positions, normals, uv, openness, np.array(source.faces, np.int32))
+    return mesh, np.dstack([colour, gloss])
+
+
+@lru_cache(maxsize=8)
+def shape_of(name: str, morph: float, up_axis: str) -> Mesh:
+    """The object's shape, upright, centred on its bounding box and scaled to radius 1."""
+    own = _read(name)[0]
+    partner = _read(PARTNERS[name])[0] if morph else own
+    upright = np.array(_UPRIGHT[up_axis], np.float32)
+    positions = _blend(own.positions, partner.positions, morph) @ upright
+    positions -= (positions.min(axis=0) + positions.max(axis=0)) / 2
+    positions /= np.linalg.norm(positions, axis=1).max()
+    normals = _blend(own.normals, partner.normals, morph) @ upright
+    return Mesh(
+        positions, normals, own.uv, _blend(own.openness, partner.openness, morph), own.faces
+    )
+
+
+def texels_of(name: str, morph: float) -> np.ndarray:
+    """H x W x 4 uint8: sRGB colour, and gloss."""
+    own = _read(name)[1]
+    return cv2.addWeighted(own, 1 - morph, _read(PARTNERS[name])[1], morph, 0) if morph else own
+
+
+def _blend(own: np.ndarray, partner: np.ndarray, share: float) -> np.ndarray:
+    return own * np.float32(1 - share) + partner * np.float32(share)

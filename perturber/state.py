@@ -1,0 +1,194 @@
+"""State: everything that decides a frame, and the one declaration of each factor."""
+
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from perturber import glsl, store
+from perturber.errors import PerturberError, suggestion
+from perturber.factors import Backdrop, Choice, Code, Factor, Number, Photo, Stored
+from perturber.files import read_file
+from perturber.images import open_image
+
+OBJECTS = ("dog", "cat", "firetruck", "racecar")
+BACKGROUNDS = ("grass", "street", "forest", "snow", "beach", "room")
+CONTRAST = "// Contrast\ncolor = 0.5 + (color - 0.5) * (1.0 + amount);"
+
+
+def _angle(group: str, label: str, help: str, reach: float = 180) -> Number:
+    return Number(group, label, help, low=-reach, high=reach, step=1, unit="°")
+
+
+def _blur(group: str, label: str, help: str, low: float = 0) -> Number:
+    return Number(group, label, help, low=low, high=20, step=0.1, unit="px")
+
+
+class State(BaseModel):
+    """A frozen, validated setting of every factor. An image's path is copied into the store."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    # fmt: off
+    object: Annotated[str, Choice(
+        "Source", "Object", "The 3D object.", OBJECTS)] = "dog"
+    up_axis: Annotated[str, Choice(
+        "Source", "Up axis", "The axis of the object's mesh that points up.",
+        ("y", "z", "x", "-y", "-z", "-x"))] = "y"
+    photo: Annotated[str | None, Photo(
+        "Source", "Photo", "An image in place of the scene, cropped to its central square.")] = None
+    renderer: Annotated[str, Choice(
+        "Source", "Renderer", "Which rasteriser draws the object.",
+        ("builtin", "pytorch3d"))] = "builtin"
+
+    yaw: Annotated[float, _angle(
+        "Camera", "Yaw", "Orbit around the object: 0 is head-on, 90 side-on.")] = 45.0
+    pitch: Annotated[float, _angle(
+        "Camera", "Pitch", "Orbit over the object: positive looks down.", 90)] = 10.0
+    roll: Annotated[float, _angle(
+        "Camera", "Roll", "Turns the object clockwise in the frame.")] = 0.0
+    distance: Annotated[float, Number(
+        "Camera", "Distance", "1 frames the object; 2 shows it half as large.",
+        low=0.01, high=5)] = 1.0
+    pan_x: Annotated[float, Number(
+        "Camera", "Pan x", "Moves the object right, in frame widths.", low=-1)] = 0.0
+    pan_y: Annotated[float, Number(
+        "Camera", "Pan y", "Moves the object up, in frame heights.", low=-1)] = 0.0
+
+    shape_morph: Annotated[float, Number(
+        "Object", "Shape morph", "0 is this object's shape, 1 its partner's.")] = 0.0
+    texture_morph: Annotated[float, Number(
+        "Object", "Texture morph", "0 is this object's texture, 1 its partner's.")] = 0.0
+    texture: Annotated[float, Number(
+        "Object", "Texture", "The texture's influence: 0 is plain white.")] = 1.0
+    texture_blur: Annotated[float, _blur(
+        "Object", "Texture blur",
+        "Blurs the texture but not the outline; a deviation in pixels at distance 1.")] = 0.0
+
+    lighting: Annotated[float, Number(
+        "Light", "Lighting", "The light's influence: 0 is flat, with no shadow.")] = 1.0
+    light_azimuth: Annotated[float, _angle(
+        "Light", "Azimuth", "0 lights from behind the camera, 90 from its right.")] = -30.0
+    light_elevation: Annotated[float, _angle(
+        "Light", "Elevation", "The light's height above the horizon.", 90)] = 45.0
+    shadow: Annotated[float, Number(
+        "Light", "Shadow", "The strength of the contact shadow; 0 switches it off.")] = 0.7
+
+    background: Annotated[str, Backdrop(
+        "Background", "Backdrop", "What stands behind the object.", BACKGROUNDS)] = "grass"
+    background_blur: Annotated[float, _blur(
+        "Background", "Blur", "The deviation of a Gaussian blur of the background.")] = 0.0
+    background_saturation: Annotated[float, Number(
+        "Background", "Saturation", "0 is a grey background, 1 leaves it as it is.", high=2)] = 1.0
+    background_rotation: Annotated[float, _angle(
+        "Background", "Rotation", "Turns the background clockwise.")] = 0.0
+
+    alpha: Annotated[float, Number(
+        "Colour", "Alpha", "Fades the frame to black at 0.")] = 1.0
+    hue: Annotated[float, _angle(
+        "Colour", "Hue", "Turns every colour around the HSV colour wheel.")] = 0.0
+    saturation: Annotated[float, Number(
+        "Colour", "Saturation", "0 is grey, 1 leaves the colours as they are.", high=2)] = 1.0
+    shader: Annotated[str, Code(
+        "Colour", "Shader", "GLSL that changes vec3 color, and may read float amount and vec2 uv.",
+        glsl.compile_snippet)] = CONTRAST
+    shader_amount: Annotated[float, Number(
+        "Colour", "Amount", "The value of amount in the shader.", low=-1)] = 0.0
+
+    frequency_sigma: Annotated[float, _blur(
+        "Frequency", "Split",
+        "The deviation of the Gaussian that parts the low band from the high.", 0.1)] = 3.0
+    low_gain: Annotated[float, Number(
+        "Frequency", "Low band", "Scales the low band about mid-grey: 0 is a high-pass.",
+        high=4)] = 1.0
+    high_gain: Annotated[float, Number(
+        "Frequency", "High band", "Scales the high band: 0 is a blur.", high=4)] = 1.0
+
+    patch_grid: Annotated[int, Number(
+        "Spatial", "Patch shuffle", "Cuts the frame into k by k cells and shuffles them.",
+        low=1, high=32, step=1, whole=True)] = 1
+    occluder_size: Annotated[float, Number(
+        "Spatial", "Occluder",
+        "The side, in frame widths, of a square filled with the mean colour under it.")] = 0.0
+    occluder_x: Annotated[float, Number(
+        "Spatial", "Occluder x", "The occluder's centre: 0 is the left edge, 1 the right.")] = 0.5
+    occluder_y: Annotated[float, Number(
+        "Spatial", "Occluder y", "The occluder's centre: 0 is the top edge, 1 the bottom.")] = 0.5
+    noise: Annotated[float, Number(
+        "Spatial", "Noise", "The deviation of Gaussian noise, on the scale 0 to 1.")] = 0.0
+    seed: Annotated[int, Number(
+        "Spatial", "Seed", "Chooses the shuffle and the noise.",
+        high=99_999, step=1, whole=True)] = 0
+
+    attack: Annotated[str | None, Stored(
+        "Attack", "Attack", "The signed overlay that an attack made.")] = None
+    attack_strength: Annotated[float, Number(
+        "Attack", "Overlay", "Scales the overlay. Above 1 it exceeds the attack's ε.",
+        high=10, step=0.05)] = 1.0
+    image_strength: Annotated[float, Number(
+        "Attack", "Image", "Fades the image under the overlay to mid-grey at 0.")] = 1.0
+    # fmt: on
+
+    def __init__(self, /, **values: Any) -> None:
+        self._validate({name: _store_image(name, value) for name, value in values.items()})
+
+    @classmethod
+    def from_references(cls, values: Mapping[str, Any]) -> Self:
+        """For values from the page, a link or a saved frame, which may never name a path."""
+        state = cls.__new__(cls)
+        state._validate(values)
+        return state
+
+    def replace(self, /, **changes: Any) -> Self:
+        """A validated copy with some factors changed."""
+        return type(self)(**{**self.model_dump(), **changes})
+
+    def _validate(self, values: Mapping[str, Any]) -> None:
+        try:
+            self.__pydantic_validator__.validate_python(dict(values), self_instance=self)
+        except ValidationError as error:
+            problem = error.errors()[0]
+            name = str(problem["loc"][0])
+            cause = problem.get("ctx", {}).get("error")
+            if isinstance(cause, PerturberError):
+                raise cause from None
+            raise PerturberError(_complaint(name, values.get(name))) from None
+
+
+FACTORS: dict[str, Factor] = {name: f.metadata[0] for name, f in State.model_fields.items()}
+DEFAULT = State.model_construct()
+GROUPS = tuple(dict.fromkeys(factor.group for factor in FACTORS.values()))
+
+
+def factors_in(*groups: str) -> tuple[str, ...]:
+    return tuple(name for name, factor in FACTORS.items() if factor.group in groups)
+
+
+def only(state: State, names: Iterable[str]) -> State:
+    """`state` with every other factor at its default: the key of a step that reads just these."""
+    return DEFAULT.model_copy(update={name: getattr(state, name) for name in names})
+
+
+def _complaint(name: str, value: Any) -> str:
+    if name not in FACTORS:
+        return f"There is no factor {name[:60]!r}.{suggestion(name, FACTORS)}"
+    factor = FACTORS[name]
+    return f"{name} must be {factor.accepts}, not {repr(value)[:80]}.{factor.hint(value)}"
+
+
+def _store_image(name: str, value: Any) -> Any:
+    """Swap the path of an image for a reference to a stored copy. Other values pass through."""
+    factor = FACTORS.get(name)
+    if not isinstance(factor, Photo | Backdrop) or not isinstance(value, str | os.PathLike):
+        return value
+    try:
+        return factor.check(value)
+    except ValueError:
+        path = Path(value).expanduser()
+    if isinstance(factor, Backdrop) and not path.suffix and not os.path.isfile(path):  # noqa: PTH113
+        return value  # A mistyped name, more likely than a missing file.
+    data = read_file(path)
+    open_image(data, str(path))
+    return store.put(data, path.name)

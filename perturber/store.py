@@ -1,0 +1,83 @@
+"""The content-addressed store, which turns files into values that a State can hold.
+
+A reference is `sha256:<digest>`, then optionally `:<the file's name>` for people to read.
+"""
+
+import hashlib
+import re
+import threading
+from collections import OrderedDict
+from pathlib import Path
+
+from perturber.errors import PerturberError
+from perturber.files import data_dir, write_file
+
+_REFERENCE = re.compile(r"sha256:(?P<digest>[0-9a-f]{64})(?::(?P<name>[^\n]{1,255}))?")
+_MOST_HELD = 128
+_held: OrderedDict[str, bytes] = OrderedDict()
+_held_lock = threading.Lock()
+
+
+def is_reference(value: object) -> bool:
+    return isinstance(value, str) and _REFERENCE.fullmatch(value) is not None
+
+
+def describe(reference: str) -> str:
+    """The file's name if the reference has one, else the start of its digest."""
+    parts = _parts(reference)
+    return parts["name"] or parts["digest"][:12]
+
+
+def put(data: bytes, name: str = "") -> str:
+    """Store `data` for good."""
+    reference = _reference(data, name)
+    if _from_disk(reference) is None:
+        write_file(_path(reference), data)
+    return reference
+
+
+def hold(data: bytes) -> str:
+    """Remember `data` for a while, in memory. `keep` makes it last."""
+    reference = _reference(data, "")
+    with _held_lock:
+        _held[reference] = data
+        _held.move_to_end(reference)
+        while len(_held) > _MOST_HELD:
+            _held.popitem(last=False)
+    return reference
+
+
+def keep(reference: str) -> None:
+    put(get(reference))
+
+
+def get(reference: str) -> bytes:
+    data = _held.get(reference) or _from_disk(reference)
+    if data is None:
+        raise PerturberError(
+            f"The file {describe(reference)!r} is not in this machine's store. "
+            "Load it again, or open a saved frame that shows it."
+        )
+    return data
+
+
+def _reference(data: bytes, name: str) -> str:
+    readable = "".join(c if c.isprintable() else " " for c in name).strip()[-255:]
+    return f"sha256:{hashlib.sha256(data).hexdigest()}" + (f":{readable}" if readable else "")
+
+
+def _parts(reference: str) -> re.Match[str]:
+    if not (parts := _REFERENCE.fullmatch(reference)):
+        raise PerturberError(f"{reference[:80]!r} is not a reference to a stored file.")
+    return parts
+
+
+def _path(reference: str) -> Path:
+    return data_dir() / "store" / _parts(reference)["digest"]
+
+
+def _from_disk(reference: str) -> bytes | None:
+    """A damaged file counts as a missing one."""
+    path = _path(reference)
+    data = path.read_bytes() if path.is_file() else b""
+    return data if hashlib.sha256(data).hexdigest() == path.name else None
