@@ -1,0 +1,71 @@
+"""The folder of a fine-tune. A shipped variant is such a folder under models/.
+
+It holds `run.json`, one `step-N.safetensors` for each checkpoint, and for a shipped variant the
+output of `perturber evaluate --json` as `figures.json`.
+"""
+
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from perturber.errors import PerturberError
+from perturber.files import SHIPPED, read_file
+
+RUN_FILE = "run.json"
+FIGURES_FILE = "figures.json"
+RUN_FORMAT = "perturber-finetune"
+FIGURES_FORMAT = "perturber-figures"
+VERSION = 1
+
+
+@dataclass(frozen=True)
+class Variant:
+    folder: Path
+
+    def steps(self) -> tuple[int, ...]:
+        names = (path.name for path in self.folder.glob("step-*.safetensors"))
+        matches = (re.fullmatch(r"step-(0|[1-9][0-9]*)\.safetensors", name) for name in names)
+        return tuple(sorted(int(match[1]) for match in matches if match))
+
+    def checkpoint(self, step: int) -> Path:
+        return self.folder / f"step-{step}.safetensors"
+
+    def run(self) -> dict[str, Any]:
+        """What was trained, on what, and by which recipe."""
+        return _read(self.folder / RUN_FILE, RUN_FORMAT)
+
+    def figures(self) -> dict[str, Any]:
+        return _read(self.folder / FIGURES_FILE, FIGURES_FORMAT)
+
+    def headline(self) -> str:
+        """Clean accuracy, and the figure that this kind of variant was trained for."""
+        figures = self.figures()
+        clean = f"top-1 {figures['top1']['share']:.0%}"
+        if self.run()["recipe"]["kind"] == "stylized":
+            return f"{clean}, shape bias {figures['shape_bias']['share']:.0%}"
+        return f"{clean}, {figures['linf']['1']['share']:.0%} under PGD at 1/255"
+
+
+def shipped() -> dict[str, Variant]:
+    found = sorted((SHIPPED / "models").glob(f"*/{FIGURES_FILE}"))
+    return {path.parent.name: Variant(path.parent) for path in found}
+
+
+def as_json(format_name: str, fields: Mapping[str, Any]) -> str:
+    return json.dumps({"format": format_name, "version": VERSION, **fields}, indent=2) + "\n"
+
+
+def _read(path: Path, format_name: str) -> dict[str, Any]:
+    data = read_file(path)
+    try:
+        fields = json.loads(data)
+    except ValueError:
+        fields = None
+    if not isinstance(fields, dict) or fields.get("format") != format_name:
+        raise PerturberError(f"{path} is damaged, or was not written by Perturber.")
+    if fields.get("version") != VERSION:
+        raise PerturberError(f"{path} was written by a newer Perturber. Upgrade to read it.")
+    return fields
