@@ -46,7 +46,10 @@ def write_glb(
     document.buffers = [gltf.Buffer(byteLength=len(writer.blob))]
     document.set_binary_blob(bytes(writer.blob))
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(b"".join(document.save_to_bytes()))
+    # Renamed into place, so that a running app never reads half a file.
+    partial = path.with_suffix(".partial")
+    partial.write_bytes(b"".join(document.save_to_bytes()))
+    partial.replace(path)
 
 
 class _Writer:
