@@ -27,12 +27,16 @@ def data_dir() -> Path:
     return Path(os.environ.get("PERTURBER_DATA") or platformdirs.user_data_dir("perturber"))
 
 
+def over_limit(name: str) -> PerturberError:
+    return PerturberError(f"{name} is over the limit of {MAX_FILE_BYTES >> 20} MB a file.")
+
+
 def read_file(path: Path) -> bytes:
     try:
         if path.stat().st_size > MAX_FILE_BYTES:
-            raise PerturberError(f"{path} is over the limit of {MAX_FILE_BYTES >> 20} MB a file.")
+            raise over_limit(str(path))
         return path.read_bytes()
-    except OSError as error:
+    except (OSError, UnicodeError) as error:
         raise PerturberError(f"Cannot read {path}: {first_line(error)}.") from None
 
 

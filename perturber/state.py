@@ -11,7 +11,7 @@ from perturber import glsl, store
 from perturber.errors import PerturberError, suggestion
 from perturber.factors import Backdrop, Choice, Code, Factor, Number, Photo, Stored
 from perturber.files import read_file
-from perturber.images import open_image
+from perturber.images import decode_image
 
 OBJECTS = ("dog", "cat", "firetruck", "racecar")
 BACKGROUNDS = ("grass", "street", "forest", "snow", "beach", "room")
@@ -178,17 +178,25 @@ def _complaint(name: str, value: Any) -> str:
     return f"{name} must be {factor.accepts}, not {repr(value)[:80]}.{factor.hint(value)}"
 
 
-def _store_image(name: str, value: Any) -> Any:
-    """Swap the path of an image for a reference to a stored copy. Other values pass through."""
+def names_a_file(name: str, value: Any, folder: Path = Path()) -> bool:
+    """Whether a factor's value is meant as the path of an image, counting from `folder`."""
     factor = FACTORS.get(name)
     if not isinstance(factor, Photo | Backdrop) or not isinstance(value, str | os.PathLike):
-        return value
+        return False
     try:
-        return factor.check(value)
+        factor.check(value)
     except ValueError:
-        path = Path(value).expanduser()
-    if isinstance(factor, Backdrop) and not path.suffix and not os.path.isfile(path):  # noqa: PTH113
-        return value  # A mistyped name, more likely than a missing file.
+        # A backdrop without a suffix is more likely a mistyped name than a missing file.
+        path = folder / value
+        return isinstance(factor, Photo) or bool(path.suffix) or os.path.isfile(path)  # noqa: PTH113
+    return False
+
+
+def _store_image(name: str, value: Any) -> Any:
+    """Swap the path of an image for a reference to a stored copy. Other values pass through."""
+    if not names_a_file(name, value):
+        return value
+    path = Path(os.path.expanduser(value))  # noqa: PTH111 (pathlib's raises for an unknown user)
     data = read_file(path)
-    open_image(data, str(path))
+    decode_image(data, str(path))
     return store.put(data, path.name)

@@ -51,6 +51,10 @@ def keep(reference: str) -> None:
     put(get(reference))
 
 
+def has(reference: str) -> bool:
+    return reference in _held or _from_disk(reference) is not None
+
+
 def get(reference: str) -> bytes:
     data = _held.get(reference) or _from_disk(reference)
     if data is None:

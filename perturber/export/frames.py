@@ -1,0 +1,111 @@
+"""Saved frames: a PNG of what the models saw, with its state and overlay in a text chunk."""
+
+import base64
+import io
+import json
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, PngImagePlugin
+
+from perturber import store
+from perturber.errors import PerturberError
+from perturber.export.versions import check_version
+from perturber.files import read_file, write_file
+from perturber.images import FRAME_SIZE, open_image
+from perturber.perturb import overlay
+from perturber.pipeline import render
+from perturber.scene import SCENES_VERSION
+from perturber.state import State
+
+FORMAT = 1
+PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
+_CHUNK = "perturber"
+
+
+class NotASavedFrame(PerturberError):
+    """A sound image, but not one that Perturber saved."""
+
+    def __init__(self, cause: str) -> None:
+        super().__init__(f"{cause} It can still be used as the photo.")
+        self.cause = cause
+
+
+@dataclass(frozen=True, eq=False)
+class SavedFrame:
+    """`pixels` are what the models saw, whatever this release makes of `state`."""
+
+    state: State
+    pixels: np.ndarray
+    scenes_version: int = SCENES_VERSION
+
+    def difference(self) -> str | None:
+        """Why rendering the state here does not give the saved pixels, or None if it does."""
+        try:
+            gap = np.abs(render(self.state).astype(int) - self.pixels).max()
+        except PerturberError as error:
+            return f"Its state cannot be rendered here. {error}"
+        if not gap:
+            return None
+        cause = "Its state renders differently here"
+        if self.scenes_version != SCENES_VERSION:
+            cause = "It was made with another version of the scenes"
+        return f"{cause}, by up to {gap} grey level{'s' * int(gap > 1)}."
+
+
+def save_frame(state: State, path: str | os.PathLike[str]) -> None:
+    """Write the state's frame as a PNG that `load_frame`, `--state` and the page open again."""
+    write_frame(SavedFrame(state, render(state)), Path(path))
+
+
+def load_frame(path: str | os.PathLike[str]) -> SavedFrame:
+    return decode_frame(read_file(Path(path)), str(path))
+
+
+def check_destination(path: Path) -> None:
+    if path.suffix.lower() != ".png":
+        raise PerturberError(f"A frame is saved as a PNG, so {path} must end in .png.")
+
+
+def write_frame(frame: SavedFrame, path: Path) -> None:
+    check_destination(path)
+    write_file(path, encode_frame(frame))
+
+
+def encode_frame(frame: SavedFrame) -> bytes:
+    record = {"format": FORMAT, "scenes": frame.scenes_version, "state": frame.state.model_dump()}
+    if frame.state.attack:
+        record["overlay"] = base64.b64encode(store.get(frame.state.attack)).decode()
+    chunks = PngImagePlugin.PngInfo()
+    chunks.add_itxt(_CHUNK, json.dumps(record))
+    file = io.BytesIO()
+    Image.fromarray(frame.pixels).save(file, "PNG", pnginfo=chunks)
+    return file.getvalue()
+
+
+def decode_frame(data: bytes, name: str) -> SavedFrame:
+    image = open_image(data, name)
+    if _CHUNK not in image.info:
+        raise NotASavedFrame(
+            f"{name} carries no Perturber state (editors and chat apps remove it)."
+        )
+    damaged = PerturberError(f"The state in {name} is damaged.")
+    try:
+        record = json.loads(image.info[_CHUNK])
+        version = record["format"]
+    except (ValueError, KeyError, TypeError, RecursionError):
+        raise damaged from None
+    check_version(version, FORMAT, name)
+    try:
+        values, scenes_version = dict(record["state"]), int(record["scenes"])
+        attack = base64.b64decode(record["overlay"]) if values.get("attack") else None
+    except (ValueError, KeyError, TypeError, OverflowError):
+        raise damaged from None
+    if image.size != (FRAME_SIZE, FRAME_SIZE):
+        raise NotASavedFrame(f"{name} was resized or cropped after it was saved.")
+    if attack is not None:
+        overlay.decode(attack)
+        values["attack"] = store.put(attack)
+    return SavedFrame(State.from_references(values), np.array(image.convert("RGB")), scenes_version)

@@ -1,0 +1,103 @@
+"""Running a model on one frame: in ONNX Runtime on a CPU, and in torch everywhere else."""
+
+import logging
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import onnxruntime
+import psutil
+import torch
+
+from perturber.errors import first_line
+from perturber.images import FRAME_SIZE
+from perturber.nets.classifier import Classifier, as_batch
+from perturber.nets.onnx_graph import INPUT, TORCH_LOCK, graph_of
+
+_log = logging.getLogger(__name__)
+
+
+class Response(NamedTuple):
+    logits: np.ndarray
+    maps: dict[str, np.ndarray]  # For each layer, C x H x W before the ReLU.
+
+
+class Prediction(NamedTuple):
+    index: int  # type: ignore[assignment]
+    label: str
+    probability: float
+    logit: float
+
+
+def top_classes(logits: np.ndarray, labels: Sequence[str], count: int = 5) -> list[Prediction]:
+    odds = np.exp(logits.astype(np.float64) - logits.max())
+    probabilities = odds / odds.sum()
+    return [
+        Prediction(int(index), labels[index], float(probabilities[index]), float(logits[index]))
+        for index in np.argsort(-logits, kind="stable")[:count]
+    ]
+
+
+def respond_eagerly(model: Classifier, frame: np.ndarray, layers: Sequence[str] = ()) -> Response:
+    with TORCH_LOCK, torch.no_grad():
+        logits, maps = model.with_maps(torch.from_numpy(as_batch(frame)).to(model.device), layers)
+    return Response(logits[0].cpu().numpy(), {name: maps[name][0].cpu().numpy() for name in layers})
+
+
+def usable_cores() -> int:
+    """Physical cores, or fewer where this process is confined to some."""
+    process = psutil.Process()
+    allowed = len(process.cpu_affinity()) if hasattr(process, "cpu_affinity") else None
+    return min(filter(None, [psutil.cpu_count(logical=False), allowed]), default=1)
+
+
+def open_session(graph: bytes, threads: int) -> onnxruntime.InferenceSession:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    options.log_severity_level = 3
+    # Otherwise an idle pool spins, and takes the cores from the next model and from the browser.
+    options.add_session_config_entry("session.force_spinning_stop", "1")
+    session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+    # The session would keep the graph, weights and all, only to try other providers with it.
+    session.disable_fallback()
+    session._model_bytes = None
+    return session
+
+
+class Runner:
+    """Gives one model's logits and some of its layers, by the quickest exact route."""
+
+    def __init__(self, model: Classifier, layers: Sequence[str] = (), threads: int = 0) -> None:
+        for layer in layers:
+            model.check_layer(layer)
+        self.layers = tuple(layers)
+        # A session has its own copy of the weights, so the model is kept only in its absence.
+        self._engine: Classifier | onnxruntime.InferenceSession = model
+        if model.device.type == "cpu":
+            try:
+                self._engine = open_session(graph_of(model, layers), threads or usable_cores())
+                self._check_against(model)
+            except (
+                Exception
+            ) as error:  # The exporter and the runtime have many errors of their own.
+                _log.warning(
+                    "%s runs on torch, which is slower: %s.", model.name, first_line(error)
+                )
+                self._engine = model
+
+    @property
+    def on_torch(self) -> bool:
+        return isinstance(self._engine, Classifier)
+
+    def __call__(self, frame: np.ndarray) -> Response:
+        if isinstance(self._engine, Classifier):
+            return respond_eagerly(self._engine, frame, self.layers)
+        logits, *maps = (batch[0] for batch in self._engine.run(None, {INPUT: as_batch(frame)}))
+        return Response(logits, dict(zip(self.layers, maps, strict=True)))
+
+    def _check_against(self, model: Classifier) -> None:
+        """A weight that the cached graph names otherwise would be wrong without any error."""
+        frame = np.random.default_rng(0).integers(0, 256, (FRAME_SIZE, FRAME_SIZE, 3), np.uint8)
+        expected = respond_eagerly(model, frame).logits
+        if not np.allclose(self(frame).logits, expected, rtol=0, atol=1e-3 * abs(expected).max()):
+            raise ValueError("its exported graph gives other logits")

@@ -1,0 +1,71 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+import perturber
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=30,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_folders(tmp_path_factory):
+    """Tests never touch the user's own store or caches."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PERTURBER_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("PERTURBER_DATA", str(tmp_path_factory.mktemp("data")))
+        if folder := os.environ.get("PERTURBER_SHARED"):
+            patch.setenv("PERTURBER_WEIGHTS", str(Path(folder).resolve() / "weights"))
+        yield
+
+
+@pytest.fixture(scope="session")
+def shared():
+    if not (folder := os.environ.get("PERTURBER_SHARED")):
+        pytest.skip("PERTURBER_SHARED does not name the folder of reference weights and photos")
+    return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session")
+def samples():
+    return Path(__file__).parent / "samples"
+
+
+def real_model(name):
+    try:
+        return perturber.load_model(name)
+    except perturber.PerturberError as error:
+        pytest.skip(str(error))
+
+
+@pytest.fixture(scope="session")
+def inception(private_folders):
+    return real_model("inception-v1")
+
+
+@pytest.fixture(scope="session")
+def resnet(private_folders):
+    return real_model("resnet18")
+
+
+@pytest.fixture(params=["inception", "resnet"])
+def model(request):
+    return request.getfixturevalue(request.param)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if report.skipped and os.environ.get("PERTURBER_NO_SKIPS") and "gpu" not in item.keywords:
+        report.outcome = "failed"
+        report.longrepr = f"Only a test that needs a GPU may skip here. {report.longrepr[-1]}"
+    return report
