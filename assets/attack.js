@@ -1,0 +1,85 @@
+// The attack's buttons. The server steps; each step's overlay comes back as a factor.
+
+import { events, send } from "./channel.js";
+import { one, setText } from "./dom.js";
+import { complain } from "./notices.js";
+import { onUpdate, page, resetFactors, setFactors } from "./store.js";
+import { describe } from "./views.js";
+
+const UNITS = { linf: "of 255", l2: "of 1" };
+const OVERLAY_SLIDERS = ["attack_strength", "image_strength"];
+
+export function bindAttack() {
+  const [model, target, norm, eps, step, run, clear, status] = (
+    ["model", "target", "norm", "eps", "step", "run", "clear", "status"]
+  ).map((part) => one(`#attack-${part}`));
+  // Answers to an earlier press carry an older id, and are dropped.
+  let id = 0;
+  let running = false;
+  let outcome = "";
+
+  function show(isRunning, text, succeeded = false) {
+    running = step.disabled = isRunning;
+    setText(run, running ? "Cancel" : "Run");
+    setText(status, text);
+    status.classList.toggle("succeeded", succeeded);
+  }
+
+  function cancel() {
+    send({ type: "cancel" });
+    id += 1;
+    show(false, `Cancelled. ${outcome}`);
+  }
+
+  function start(untilSuccess) {
+    if (Number.isNaN(eps.valueAsNumber)) return complain("ε must be a number.");
+    outcome = "";
+    const sent = send({
+      type: "attack",
+      id: (id += 1),
+      state: page.state,
+      model: page.view.rows[model.value].model,
+      target: target.value,
+      norm: norm.value,
+      eps: eps.valueAsNumber,
+      until_success: untilSuccess,
+    });
+    if (sent) show(true, "Attacking…");
+  }
+
+  step.onclick = () => start(false);
+  run.onclick = () => (running ? cancel() : start(true));
+  clear.onclick = () => resetFactors(["attack", ...OVERLAY_SLIDERS]);
+  norm.onchange = () => {
+    eps.value = page.config.eps[norm.value];
+    setText(one("#attack-unit"), UNITS[norm.value]);
+  };
+  norm.onchange();
+
+  events.addEventListener("attack", ({ detail: answer }) => {
+    if (answer.id !== id) return;
+    if (answer.error) {
+      show(false, "");
+      return complain(answer.error);
+    }
+    outcome = answer.outcome;
+    show(answer.running, outcome, answer.succeeded);
+    setFactors({ attack: answer.overlay, attack_strength: 1 }, "attack");
+  });
+  events.addEventListener("closed", () => running && cancel());
+
+  onUpdate((before, cause) => {
+    const { state, view } = page;
+    if (view !== before.view) {
+      view.rows.forEach((row, place) => {
+        const { title, name, step: checkpoint } = describe(row.model);
+        setText(model.options[place], name === row.model ? title : `${title} @${checkpoint}`);
+      });
+    }
+    clear.disabled = !state.attack;
+    if (state === before.state || cause === "attack") return;
+    if (running) cancel();
+    // The verdict was on another frame.
+    show(false, state.attack ? "The overlay stays as the scene changes." : "");
+  });
+}

@@ -1,0 +1,103 @@
+// The live connection. One frame is in flight at a time; when it lands, the newest state goes out.
+
+import { one, setText } from "./dom.js";
+import { complain } from "./notices.js";
+import { onUpdate, page, update } from "./store.js";
+
+export const events = new EventTarget();
+let socket;
+let inFlight = null;
+let painted = null;
+let slowTimer;
+const waiting = [];
+
+const announce = (type, detail) => events.dispatchEvent(new CustomEvent(type, { detail }));
+const isCurrent = (shown) => shown?.state === page.state && shown?.view === page.view;
+
+export function send(request) {
+  const open = socket.readyState === WebSocket.OPEN;
+  if (open) socket.send(JSON.stringify(request));
+  return open;
+}
+
+/** Resolves to the state and view on screen, once no newer frame is on its way. */
+export function settled() {
+  return inFlight ? new Promise((resolve) => waiting.push(resolve)) : Promise.resolve(painted);
+}
+
+function requestFrame() {
+  if (inFlight || isCurrent(painted)) return;
+  const wanted = { state: page.state, view: page.view };
+  if (send({ type: "frame", ...wanted })) {
+    inFlight = wanted;
+    slowTimer = setTimeout(() => showWaiting("Loading…"), 400);
+  }
+}
+
+function showWaiting(text) {
+  setText(one("#connection"), text);
+  one("#page").classList.toggle("waiting", Boolean(text));
+}
+
+function land() {
+  const sent = inFlight;
+  inFlight = null;
+  clearTimeout(slowTimer);
+  showWaiting("");
+  return sent;
+}
+
+function releaseWaiting() {
+  if (!inFlight) for (const resolve of waiting.splice(0)) resolve(painted);
+}
+
+function receiveFrame(buffer) {
+  const sent = land();
+  const length = new DataView(buffer).getUint32(0, true);
+  const reply = JSON.parse(new TextDecoder().decode(new Uint8Array(buffer, 4, length)));
+  // The server fills in what the view left open, such as the strongest channels.
+  const unchanged = JSON.stringify(reply.view) === JSON.stringify(sent.view);
+  painted = { state: sent.state, view: unchanged ? sent.view : reply.view };
+  if (!unchanged && page.view === sent.view) update({ view: painted.view }, "server");
+  // Before painting, so that the server works on the next frame meanwhile.
+  requestFrame();
+  announce("frame", { ...reply, ...painted, bytes: new Uint8Array(buffer, 4 + length) });
+  releaseWaiting();
+}
+
+function refuseFrame(message) {
+  const sent = land();
+  complain(message);
+  announce("refused");
+  const { state, view } = painted ?? page.config.start;
+  if (state !== sent.state || view !== sent.view) update({ state, view }, "server");
+  releaseWaiting();
+}
+
+function open() {
+  const address = new URL("_perturber/live", location.href);
+  address.protocol = address.protocol.replace("http", "ws");
+  socket = new WebSocket(address);
+  socket.binaryType = "arraybuffer";
+  socket.onopen = () => {
+    showWaiting("");
+    requestFrame();
+  };
+  socket.onmessage = ({ data }) => {
+    if (data instanceof ArrayBuffer) return receiveFrame(data);
+    const message = JSON.parse(data);
+    return message.type === "frame" ? refuseFrame(message.error) : announce(message.type, message);
+  };
+  socket.onclose = () => {
+    land();
+    showWaiting("No connection to the server. Trying again…");
+    announce("closed");
+    releaseWaiting();
+    setTimeout(open, 1000);
+  };
+}
+
+export function connect() {
+  open();
+  onUpdate(requestFrame);
+}

@@ -1,0 +1,34 @@
+// Users' text only ever enters the page through textContent and value.
+
+export const one = (selector, within = document) => within.querySelector(selector);
+export const all = (selector, within = document) => [...within.querySelectorAll(selector)];
+
+export function element(tag, properties = {}, ...children) {
+  const made = Object.assign(document.createElement(tag), properties);
+  made.append(...children);
+  return made;
+}
+
+/** Writing the same text again would still cost a layout. */
+export function setText(node, text) {
+  if (node.textContent !== text) node.textContent = text;
+}
+
+/** Put an <input> in each place that the layout has described one. */
+export function createInputs() {
+  for (const place of all("[data-input]")) {
+    const input = element("input", { autocomplete: "off", spellcheck: false });
+    for (const [name, value] of Object.entries(JSON.parse(place.dataset.input))) {
+      input.setAttribute(name, value);
+    }
+    place.append(input);
+  }
+}
+
+/** Set a slider, and fill its track from zero to the thumb. */
+export function showOnSlider(slider, value) {
+  const share = (at) => Math.min(Math.max((at - slider.min) / (slider.max - slider.min), 0), 1);
+  slider.value = value;
+  slider.style.setProperty("--from", Math.min(share(0), share(value)));
+  slider.style.setProperty("--to", Math.max(share(0), share(value)));
+}

@@ -1,0 +1,114 @@
+// Binds each factor's control. A binder wires its line up, and returns how to show a value on it.
+
+import { all, element, one, setText, showOnSlider } from "./dom.js";
+import { chooseImage } from "./files.js";
+import { ask } from "./requests.js";
+import { onUpdate, page, resetFactors, setFactors } from "./store.js";
+
+const SCENE_GROUPS = ["Camera", "Object", "Light", "Background"];
+const fileName = (reference) => reference.split(":").slice(2).join(":") || "image";
+
+const binders = {
+  number(line, set) {
+    const [slider, typed] = all("input", line);
+    slider.oninput = () => set(slider.valueAsNumber);
+    // The server judges a typed value, so that its message is the same everywhere.
+    typed.onchange = () => set(Number.isNaN(typed.valueAsNumber) ? "" : typed.valueAsNumber);
+    return (value) => {
+      showOnSlider(slider, Number(value));
+      typed.value = value;
+    };
+  },
+
+  choice(line, set) {
+    const menu = one("select", line);
+    menu.onchange = () => set(menu.value);
+    return (value) => (menu.value = value);
+  },
+
+  backdrop(line, set) {
+    const [menu, colour] = [one("select", line), one("input", line)];
+    const own = element("option", { hidden: true });
+    menu.append(own);
+    menu.onchange = () => set(menu.value);
+    colour.oninput = colour.onclick = () => set(colour.value);
+    one(".upload", line).onclick = () => chooseImage(set);
+    return (value) => {
+      if (value.startsWith("#")) colour.value = value;
+      if (value.startsWith("#") || value.includes(":")) {
+        const text = value.startsWith("#") ? value : fileName(value);
+        Object.assign(own, { value, text, hidden: false });
+      }
+      menu.value = value;
+    };
+  },
+
+  photo(line, set) {
+    const button = one(".upload", line);
+    button.onclick = () => chooseImage(set);
+    return (value) => setText(button, value ? fileName(value) : "Choose…");
+  },
+
+  code(line, set) {
+    const [editor, problem] = [one("textarea", line), one(".problem", line)];
+    let timer;
+    let accepted = null;
+    const report = (message) => {
+      setText(problem, message);
+      line.classList.toggle("mistaken", Boolean(message));
+    };
+    const check = async () => {
+      const text = editor.value;
+      const answer = await ask("shader", { text }).catch((error) => ({ error }));
+      if (text !== editor.value) return;
+      report(answer.error?.message ?? "");
+      if (!answer.error) set((accepted = answer.shader));
+    };
+    editor.oninput = () => {
+      clearTimeout(timer);
+      timer = setTimeout(check, 250);
+    };
+    return (value, forced) => {
+      // What the user is typing stays, with its mistakes, until the snippet is replaced.
+      if (value === accepted && !forced) return;
+      editor.value = accepted = value;
+      report("");
+    };
+  },
+};
+
+export function bindFactors() {
+  const { factors, defaults } = page.config;
+  const shows = {};
+  const reset = (names) => {
+    resetFactors(names);
+    for (const name of names) shows[name]?.(page.state[name], true);
+  };
+
+  for (const line of all("[data-factor]")) {
+    const name = line.dataset.factor;
+    const show = binders[line.dataset.kind](line, (value) => setFactors({ [name]: value }));
+    shows[name] = (value, forced) => {
+      show(value, forced);
+      line.classList.toggle("changed", value !== defaults[name]);
+    };
+    one(".reset", line).onclick = one(".name", line).ondblclick = () => reset([name]);
+  }
+
+  const groups = all("[data-group]").map((section) => {
+    const group = section.dataset.group;
+    const names = Object.keys(factors).filter((name) => factors[name].group === group);
+    one("[data-reset-group]", section).onclick = () => reset(names);
+    return { section, group, names };
+  });
+  one("#reset-all").onclick = () => reset(Object.keys(factors));
+
+  onUpdate((before) => {
+    const { state } = page;
+    for (const name in shows) if (state[name] !== before.state?.[name]) shows[name](state[name]);
+    for (const { section, group, names } of groups) {
+      section.classList.toggle("changed", names.some((name) => state[name] !== defaults[name]));
+      section.classList.toggle("unused", Boolean(state.photo) && SCENE_GROUPS.includes(group));
+    }
+  });
+}

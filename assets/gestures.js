@@ -1,0 +1,78 @@
+// Dragging and scrolling on the frame.
+
+import { one } from "./dom.js";
+import { page, setFactors } from "./store.js";
+
+const DEGREES_PER_FRAME_WIDTH = 200;
+const rounded = (value, digits) => Number(value.toFixed(digits));
+const wrapped = (angle) => ((((angle + 180) % 360) + 360) % 360) - 180;
+
+function within(name, value, digits) {
+  const { low, high } = page.config.factors[name];
+  return rounded(Math.min(Math.max(value, low), high), digits);
+}
+
+// Each takes the state at the press, and the way moved since, in frame widths.
+const drags = {
+  orbit(from, right, down) {
+    // The hand moves on the screen, which the roll has turned against the object.
+    const roll = (from.roll * Math.PI) / 180;
+    const around = right * Math.cos(roll) + down * Math.sin(roll);
+    const over = down * Math.cos(roll) - right * Math.sin(roll);
+    return {
+      yaw: rounded(wrapped(from.yaw - around * DEGREES_PER_FRAME_WIDTH), 1),
+      pitch: within("pitch", from.pitch + over * DEGREES_PER_FRAME_WIDTH, 1),
+    };
+  },
+  pan: (from, right, down) => ({
+    pan_x: within("pan_x", from.pan_x + right, 3),
+    pan_y: within("pan_y", from.pan_y - down, 3),
+  }),
+  occluder: (from, right, down) => ({
+    occluder_x: within("occluder_x", from.occluder_x + right, 3),
+    occluder_y: within("occluder_y", from.occluder_y + down, 3),
+  }),
+};
+
+function dragAt(event, [x, y]) {
+  const { occluder_size, occluder_x, occluder_y, photo } = page.state;
+  if (!photo && (event.shiftKey || event.button > 0)) return "pan";
+  const away = Math.max(Math.abs(x - occluder_x), Math.abs(y - occluder_y));
+  if (away < occluder_size / 2) return "occluder";
+  return photo ? "" : "orbit";
+}
+
+export function bindGestures() {
+  const frame = one("#frame");
+  const place = (event) => [event.offsetX / frame.clientWidth, event.offsetY / frame.clientHeight];
+  let drag = null;
+
+  frame.oncontextmenu = (event) => event.preventDefault();
+  frame.onpointerdown = (event) => {
+    const kind = dragAt(event, place(event));
+    if (!kind || drag) return;
+    drag = { kind, from: page.state, start: place(event), pointer: event.pointerId };
+    frame.setPointerCapture(event.pointerId);
+    one("#scene").classList.add("tried");
+  };
+  frame.onpointermove = (event) => {
+    const [x, y] = place(event);
+    if (!drag) frame.dataset.drag = dragAt(event, [x, y]);
+    if (drag?.pointer !== event.pointerId) return;
+    setFactors(drags[drag.kind](drag.from, x - drag.start[0], y - drag.start[1]));
+  };
+  frame.onlostpointercapture = () => (drag = null);
+
+  // A touchpad's steps are finer than the rounding, so the exact distance is kept beside it.
+  let exact = 1;
+  const zoom = (event) => {
+    if (page.state.photo) return;
+    event.preventDefault();
+    const { low, high } = page.config.factors.distance;
+    const pixels = event.deltaY * (event.deltaMode === WheelEvent.DOM_DELTA_PIXEL ? 1 : 30);
+    if (rounded(exact, 3) !== page.state.distance) exact = page.state.distance;
+    exact = Math.min(Math.max(exact * Math.exp(pixels / 1000), low), high);
+    setFactors({ distance: rounded(exact, 3) });
+  };
+  frame.addEventListener("wheel", zoom, { passive: false });
+}

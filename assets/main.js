@@ -1,0 +1,29 @@
+import { followFrames, linked } from "./address.js";
+import { bindAttack } from "./attack.js";
+import { connect } from "./channel.js";
+import { createInputs } from "./dom.js";
+import { bindFactors } from "./factors.js";
+import { bindFiles } from "./files.js";
+import { bindGestures } from "./gestures.js";
+import { notify } from "./notices.js";
+import { paintReplies } from "./painting.js";
+import { page, update } from "./store.js";
+import { bindViews } from "./views.js";
+
+/** Dash calls this once it has laid the page out. */
+export async function start(config) {
+  page.config = config;
+  const { state, view, notices } = config.start;
+  for (const notice of notices) notify(notice, { lasting: true });
+  const first = (await linked()) ?? { state, view };
+  createInputs();
+  bindFactors();
+  bindViews();
+  bindAttack();
+  bindGestures();
+  bindFiles();
+  paintReplies();
+  followFrames();
+  update(first, "server");
+  connect();
+}

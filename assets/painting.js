@@ -1,0 +1,90 @@
+// Paints a reply: the frame, each model's maps and its top five, all from the same state.
+
+import { events } from "./channel.js";
+import { all, element, one, setText } from "./dom.js";
+
+// Logit bars keep this axis, so that a falling logit is seen to fall.
+const LOGIT_AXIS = [-10, 20];
+// ColorBrewer's RdBu (Cynthia Brewer), from the most negative to the most positive.
+const STOPS = ["2166ac", "67a9cf", "d1e5f0", "f7f7f7", "fddbc7", "ef8a62", "b2182b"];
+
+/** RGBA for each int8 level, in the order of the level's unsigned byte. */
+const PALETTE = (() => {
+  const ramp = new OffscreenCanvas(255, 1).getContext("2d");
+  ramp.fillStyle = ramp.createLinearGradient(0.5, 0, 254.5, 0);
+  STOPS.forEach((hex, at) => ramp.fillStyle.addColorStop(at / (STOPS.length - 1), `#${hex}`));
+  ramp.fillRect(0, 0, 255, 1);
+  const colours = new Uint32Array(ramp.getImageData(0, 0, 255, 1).data.buffer);
+  return Uint32Array.from({ length: 256 }, (_, byte) => colours[((byte << 24) >> 24) + 127]);
+})();
+
+const brief = (value) => value.toFixed(Math.abs(value) < 10 ? 1 : 0).replace("-", "−");
+
+function paintFrame(canvas, rgb) {
+  const image = new ImageData(canvas.width, canvas.height);
+  for (let from = 0, to = 0; to < image.data.length; from += 3, to += 4) {
+    image.data[to] = rgb[from];
+    image.data[to + 1] = rgb[from + 1];
+    image.data[to + 2] = rgb[from + 2];
+    image.data[to + 3] = 255;
+  }
+  canvas.getContext("2d").putImageData(image, 0, 0);
+  return canvas.width * canvas.height * 3;
+}
+
+/** Give `parent` exactly `count` children, keeping those that it has. */
+function filled(parent, count, make) {
+  while (parent.children.length > count) parent.lastChild.remove();
+  while (parent.children.length < count) parent.append(make());
+  return [...parent.children];
+}
+
+function paintMaps(box, { layer, channels }, { size: [height, width], peaks, scales }, levels) {
+  const make = () =>
+    element("figure", {}, element("canvas"), element("figcaption", {}, element("b"), element("span")));
+  box.style.setProperty("--count", channels.length);
+  filled(box, channels.length, make).forEach((cell, at) => {
+    const canvas = cell.firstChild;
+    if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
+    const image = new ImageData(width, height);
+    const pixels = new Uint32Array(image.data.buffer);
+    for (let i = 0; i < pixels.length; i++) pixels[i] = PALETTE[levels[at * pixels.length + i]];
+    canvas.getContext("2d").putImageData(image, 0, 0);
+    const title = `${layer}:${channels[at]}. Full red is ${brief(scales[at])}, full blue its negative.`;
+    if (cell.title !== title) cell.title = title;
+    setText(one("b", cell), String(channels[at]));
+    setText(one("span", cell), `max ${brief(peaks[at])}`);
+  });
+  return channels.length * width * height;
+}
+
+function paintTop(list, top, scores) {
+  const make = () =>
+    element("li", {}, element("span", { className: "label" }), element("output"), element("i"));
+  const onAxis = (logit) =>
+    Math.min(Math.max((logit - LOGIT_AXIS[0]) / (LOGIT_AXIS[1] - LOGIT_AXIS[0]), 0), 1);
+  filled(list, top.length, make).forEach((item, rank) => {
+    const { label, probability, logit } = top[rank];
+    const [name, value, bar] = item.children;
+    const asLogit = scores === "logit";
+    const ends = asLogit ? [onAxis(0), onAxis(logit)] : [0, probability];
+    setText(name, label);
+    setText(value, asLogit ? logit.toFixed(2).replace("-", "−") : `${(100 * probability).toFixed(1)}%`);
+    bar.style.setProperty("--from", Math.min(...ends));
+    bar.style.setProperty("--to", Math.max(...ends));
+  });
+}
+
+export function paintReplies() {
+  const frame = one("#frame");
+  const sections = all(".model");
+  events.addEventListener("frame", ({ detail: { bytes, view, rows, difference } }) => {
+    let used = paintFrame(frame, bytes);
+    sections.forEach((section, at) => {
+      used += paintMaps(one(".maps", section), view.rows[at], rows[at], bytes.subarray(used));
+      paintTop(one("ol", section), rows[at].top, view.scores);
+    });
+    setText(one("#difference"), difference ? `Showing the saved pixels. ${difference}` : "");
+    frame.dataset.frame = Number(frame.dataset.frame) + 1;
+  });
+}

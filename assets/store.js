@@ -1,0 +1,24 @@
+// This tab's state and view. Both are replaced, never changed, so that `===` tells what is new.
+
+export const page = { config: null, state: null, view: null };
+const listeners = [];
+
+/** `cause` is "user", "attack" (a new overlay) or "server" (a correction). */
+export function update(changes, cause = "user") {
+  const before = { state: page.state, view: page.view };
+  Object.assign(page, changes);
+  for (const listener of listeners) listener(before, cause);
+}
+
+export const onUpdate = (listener) => listeners.push(listener);
+export const setView = (changes) => update({ view: { ...page.view, ...changes } });
+
+export function setFactors(changes, cause) {
+  if (Object.entries(changes).some(([name, value]) => page.state[name] !== value)) {
+    update({ state: { ...page.state, ...changes } }, cause);
+  }
+}
+
+export function resetFactors(names) {
+  setFactors(Object.fromEntries(names.map((name) => [name, page.config.defaults[name]])));
+}

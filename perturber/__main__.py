@@ -1,0 +1,3 @@
+from perturber.cli import main
+
+main()

@@ -1,0 +1,108 @@
+"""Timing a frame against the bare forward passes. docs/speed.md gives the method."""
+
+import json
+import time
+from collections import defaultdict
+from collections.abc import Callable
+from contextlib import closing
+from statistics import median
+from typing import Any
+
+import torch
+
+from perturber.attack import Attack, Goal
+from perturber.nets.classifier import as_batch
+from perturber.nets.loading import load_model
+from perturber.nets.onnx_graph import INPUT, graph_of
+from perturber.nets.runtime import open_session, usable_cores
+from perturber.pipeline import render
+from perturber.state import DEFAULT, State
+from perturber.ui.replies import reply_to
+from perturber.ui.studio import Studio
+from perturber.ui.view import Row, View
+
+MODELS = ("inception-v1", "resnet18")
+_WARM_UP = 3
+# Every factor that can be, away from its default. A photo would replace the scene.
+EVERYTHING = {
+    "object": "cat", "up_axis": "-y", "pitch": 20, "roll": 170, "distance": 0.95, "pan_x": 0.02,
+    "pan_y": -0.02, "shape_morph": 0.4, "texture_morph": 0.6, "texture": 0.8, "texture_blur": 1,
+    "lighting": 0.8, "light_azimuth": 40, "light_elevation": 30, "shadow": 0.5,
+    "background": "street", "background_blur": 2, "background_saturation": 0.5,
+    "background_rotation": 20, "alpha": 0.9, "hue": 30, "saturation": 0.8,
+    "shader": "color = mix(color, color.bgr, amount);", "shader_amount": 0.3,
+    "frequency_sigma": 2, "low_gain": 0.8, "high_gain": 1.4, "patch_grid": 3, "occluder_size": 0.2,
+    "occluder_x": 0.3, "occluder_y": 0.6, "noise": 0.02, "seed": 1, "attack_strength": 0.8,
+    "image_strength": 0.9,
+}  # fmt: skip
+
+
+class _Stopwatch:
+    def __init__(self) -> None:
+        self.times: dict[str, list[float]] = defaultdict(list)
+        self._last = time.perf_counter()
+
+    def lap(self, name: str) -> None:
+        now = time.perf_counter()
+        self.times[name].append(1000 * (now - self._last))
+        self._last = now
+
+    def time(self, name: str, work: Callable[..., object], *arguments: object) -> None:
+        started = self._last = time.perf_counter()
+        work(*arguments)
+        self._last = started
+        self.lap(name)
+
+    def median(self, name: str) -> float:
+        return round(median(self.times[name][_WARM_UP:]), 2)
+
+
+def measure(frames: int) -> dict[str, Any]:
+    """Medians in milliseconds. Frames and floors take turns, so that a busy spell hits all alike."""
+    models = [load_model(name) for name in MODELS]
+    batch = as_batch(render(DEFAULT))
+    bare = [open_session(graph_of(model, []), usable_cores()) for model in models]
+    watch, other = _Stopwatch(), _Stopwatch()
+
+    with closing(Studio()) as studio:
+        view = View(rows=(Row(model=MODELS[0]), Row(model=MODELS[1])))
+        watchers = studio.watchers(view.rows)
+        attack = Attack(studio.model(MODELS[0]), DEFAULT, Goal(None, "linf", 8))
+        everything = State(**EVERYTHING, attack=attack.after_step().state.attack)
+
+        def answer(text: str, stages: _Stopwatch) -> None:
+            request = json.loads(text)
+            state, asked = State.from_references(request["state"]), View.checked(request["view"])
+            stages.lap("decode")
+            reply_to(state, asked, watchers, studio.second_model, stages.lap)
+
+        def request(state: State, yaw: float) -> str:
+            return json.dumps(
+                {"state": {**state.model_dump(), "yaw": yaw}, "view": view.model_dump()}
+            )
+
+        rounds = frames + _WARM_UP
+        for number in range(rounds):
+            yaw = -70 + 140 * (number + 0.5) / rounds
+            watch.time("frame", answer, request(DEFAULT, yaw), watch)
+            watch.time("floor", lambda: [session.run(None, {INPUT: batch}) for session in bare])
+            other.time("frame", answer, request(everything, yaw), other)
+        # Torch's threads spin for a while after their work, so it is timed apart.
+        for _ in range(min(frames, 15) + _WARM_UP):
+            with torch.no_grad():
+                watch.time("eager", lambda: [model(torch.from_numpy(batch)) for model in models])
+            watch.time("attack", attack.after_step)
+
+    stages = ("decode", "render", "models", "encode")
+    return {
+        "frame_ms": watch.median("frame"),
+        "floor_ms": watch.median("floor"),
+        "eager_ms": watch.median("eager"),
+        "frame_over_floor": round(watch.median("frame") / watch.median("floor"), 2),
+        "stages_ms": {stage: watch.median(stage) for stage in stages},
+        "all_factors_frame_ms": other.median("frame"),
+        "attack_step_ms": watch.median("attack"),
+        "frames": frames,
+        "cores": usable_cores(),
+        "device": str(studio.model(MODELS[0]).device),
+    }

@@ -1,0 +1,60 @@
+"""The `perturber` command. Commands import torch only when they run, so that help is quick."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+import perturber
+from perturber.cli.attack import attack
+from perturber.cli.bench import bench
+from perturber.cli.evaluate import evaluate
+from perturber.cli.finetune import finetune
+from perturber.cli.models import models
+from perturber.cli.predict import predict
+from perturber.cli.render import render
+from perturber.cli.serve import serve
+from perturber.errors import PerturberError
+
+app = typer.Typer(
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (serve, render, predict, attack, models, finetune, evaluate, bench):
+    app.command()(command)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"perturber {perturber.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Perturb a 3D scene and watch image classifiers respond. With no command, runs `serve`."""
+
+
+def main(arguments: list[str] | None = None) -> None:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    first = arguments[0] if arguments else "--"
+    if first.startswith("-") and first not in ("-h", "--help", "--version"):
+        arguments = ["serve", *arguments]
+    try:
+        status = app(arguments, prog_name="perturber", standalone_mode=False)
+    except PerturberError as error:
+        status = _fail(str(error), 1)
+    except typer.TyperException as error:
+        status = _fail(error.format_message(), error.exit_code)
+    sys.exit(status or 0)
+
+
+def _fail(message: str, status: int) -> int:
+    print("Error:", " ".join(message.splitlines()), file=sys.stderr)
+    return status

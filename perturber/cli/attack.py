@@ -1,0 +1,55 @@
+from typing import Annotated, Literal
+
+import typer
+
+from perturber.cli.scene_options import Output, Settings, StateFile, chosen_frame
+
+
+def attack(
+    output: Output,
+    model: Annotated[
+        str, typer.Option(metavar="NAME", help="The model to attack.")
+    ] = "inception-v1",
+    target: Annotated[
+        str | None,
+        typer.Option(
+            metavar="CLASS", help="A name or an index. Without it, suppress the top class."
+        ),
+    ] = None,
+    norm: Annotated[
+        Literal["linf", "l2"], typer.Option(case_sensitive=False, help="What ε bounds.")
+    ] = "linf",
+    eps: Annotated[
+        float | None,
+        typer.Option(
+            metavar="E", help="linf: grey levels of 255 (default 8). l2: scale 0 to 1 (default 3)."
+        ),
+    ] = None,
+    steps: Annotated[int, typer.Option(min=1, metavar="N", help="Steps of ε/8.")] = 20,
+    state: StateFile = None,
+    settings: Settings = None,
+) -> None:
+    """Attack a frame with PGD, and save it with its overlay."""
+    from perturber.export.frames import check_destination, save_frame
+
+    check_destination(output)
+    scene = chosen_frame(state, settings, redraw=True).state
+
+    from rich.console import Console
+    from rich.progress import track
+
+    from perturber.attack import DEFAULT_EPS, Attack, Goal
+    from perturber.nets.classifier import best_device
+    from perturber.nets.imagenet import find_class
+    from perturber.nets.loading import load_model
+
+    victim = load_model(model).to(best_device())
+    index = None if target is None else find_class(target, victim.labels)
+    run = Attack(victim, scene, Goal(index, norm, DEFAULT_EPS[norm] if eps is None else eps))
+    console = Console(stderr=True)
+    for _ in track(
+        range(steps), "PGD", console=console, transient=True, disable=not console.is_terminal
+    ):
+        run = run.after_step()
+    save_frame(run.state, output)
+    print(f"{run.outcome()} Before: {run.before.label}, {run.before.probability:.0%}.")

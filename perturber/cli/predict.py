@@ -1,0 +1,37 @@
+import json
+from typing import Annotated
+
+import typer
+
+from perturber.cli.scene_options import Settings, StateFile, chosen_frame
+
+
+def predict(
+    models: Annotated[
+        list[str] | None,
+        typer.Option("--model", metavar="NAME", help="Repeatable. [default: inception-v1]"),
+    ] = None,
+    state: StateFile = None,
+    settings: Settings = None,
+    top: Annotated[int, typer.Option(min=1, metavar="N", help="How many classes.")] = 5,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+) -> None:
+    """Print each model's top classes for a frame."""
+    frame = chosen_frame(state, settings)
+
+    from perturber.nets.classifier import best_device
+    from perturber.nets.loading import load_model
+    from perturber.nets.runtime import respond_eagerly, top_classes
+
+    answers = {}
+    for name in models or ["inception-v1"]:
+        model = load_model(name).to(best_device())
+        answers[name] = top_classes(respond_eagerly(model, frame.pixels).logits, model.labels, top)
+    if as_json:
+        rows = {name: [row._asdict() for row in answer] for name, answer in answers.items()}
+        print(json.dumps(rows, indent=2))
+        return
+    for name, answer in answers.items():
+        print(name)
+        for row in answer:
+            print(f"  {row.probability:6.1%}  logit {row.logit:6.2f}  {row.label} ({row.index})")

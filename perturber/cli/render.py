@@ -1,0 +1,8 @@
+from perturber.cli.scene_options import Output, Settings, StateFile, chosen_frame
+
+
+def render(output: Output, state: StateFile = None, settings: Settings = None) -> None:
+    """Save one frame, with its state inside it."""
+    from perturber.export.frames import write_frame
+
+    write_frame(chosen_frame(state, settings), output)

@@ -1,0 +1,55 @@
+"""`--state` and `--set`, which every command that takes a scene shares."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from perturber.errors import PerturberError
+from perturber.files import read_file
+
+if TYPE_CHECKING:
+    from perturber.export.frames import SavedFrame
+
+StateFile = Annotated[
+    Path | None,
+    typer.Option("--state", metavar="FILE", help="A JSON file of factors, or a saved frame."),
+]
+Settings = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="NAME=VALUE", help="Set a factor, after --state. Repeatable."),
+]
+Output = Annotated[Path, typer.Option("-o", "--output", metavar="FILE", help="The PNG to write.")]
+
+
+def chosen_frame(
+    file: Path | None, settings: list[str] | None, redraw: bool = False
+) -> "SavedFrame":
+    """A saved frame keeps its own pixels, unless a factor changes or `redraw` is set."""
+    from perturber.export.frames import PNG_SIGNATURE, SavedFrame, decode_frame
+    from perturber.export.state_files import parse_state, with_paths_from
+    from perturber.pipeline import render
+    from perturber.state import State
+
+    changes = dict(map(_name_and_value, settings or []))
+    data = read_file(file) if file else b"{}"
+    if not data.startswith(PNG_SIGNATURE):
+        values = with_paths_from(file.parent, parse_state(data, str(file))) if file else {}
+        state = State(**values | changes)
+        return SavedFrame(state, render(state))
+    saved = decode_frame(data, str(file))
+    state = saved.state.replace(**changes)
+    as_saved = state == saved.state and not redraw
+    chosen = saved if as_saved else SavedFrame(state, render(state))
+    if difference := saved.difference():
+        action = "Using the saved pixels of" if as_saved else "Rendering anew from"
+        print(f"Note: {action} {file}. {difference}", file=sys.stderr)
+    return chosen
+
+
+def _name_and_value(setting: str) -> tuple[str, str]:
+    name, equals, value = setting.partition("=")
+    if not equals:
+        raise PerturberError(f"--set takes NAME=VALUE, such as yaw=20, not {setting[:80]!r}.")
+    return name.strip(), value

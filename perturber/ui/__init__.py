@@ -1,0 +1,1 @@
+"""The playground: Dash lays the page out, and a WebSocket keeps it live."""

@@ -1,0 +1,44 @@
+"""The one screen, and what its scripts need to know."""
+
+from dataclasses import asdict
+
+from dash import Dash, Input, dcc, html
+
+from perturber.attack import DEFAULT_EPS
+from perturber.files import MAX_FILE_BYTES
+from perturber.state import FACTORS
+from perturber.ui.opening import Start, default_state
+from perturber.ui.panels import factors, header, models, scene
+from perturber.ui.studio import Studio
+
+
+def install(dash: Dash, studio: Studio, start: Start) -> None:
+    config = {
+        "start": start.as_json(),
+        "defaults": default_state().model_dump(),
+        "factors": {
+            name: {
+                "group": factor.group,
+                "low": getattr(factor, "low", None),
+                "high": getattr(factor, "high", None),
+            }
+            for name, factor in FACTORS.items()
+        },
+        "models": {name: asdict(info) for name, info in studio.offered.items()},
+        "eps": DEFAULT_EPS,
+        "maxFileBytes": MAX_FILE_BYTES,
+    }
+    dash.layout = html.Div(
+        [
+            header.panel(),
+            html.Main([scene.panel(), models.panel(studio.offered.values())], id="stage"),
+            factors.panel(),
+            html.Div(id="notices", role="alert"),
+            dcc.Store(id="config", data=config),
+        ],
+        id="page",
+    )
+    dash.clientside_callback(
+        "config => { import('./assets/main.js').then(main => main.start(config)); }",
+        Input("config", "data"),
+    )

@@ -1,0 +1,49 @@
+"""The attack's settings. They are not factors: only the overlay that they make is."""
+
+from dash import html
+
+from perturber.attack import STEPS_PER_EPS
+from perturber.nets import imagenet
+from perturber.ui.panels.widgets import button, field, menu
+
+
+def settings() -> list[html.Div]:
+    classes = [
+        # The browser searches an option's text as well as its value.
+        html.Option(", ".join(others[:-1]), value=label)
+        for label, *others in imagenet.search_names(imagenet.labels())
+    ]
+    target = field(
+        "search", "Target class", id="attack-target", list="classes", placeholder="Any other class"
+    )
+    bound = [
+        menu("Norm", [("linf", "L∞"), ("l2", "L2")], id="attack-norm"),
+        html.Span("ε"),
+        field("number", "Epsilon", id="attack-eps", step="any", min=0),
+        html.Span(id="attack-unit", className="quiet"),
+    ]
+    actions = [
+        button("Step", f"One step of ε/{STEPS_PER_EPS}", id="attack-step"),
+        button("Run", "Step until the attack works", id="attack-run", className="primary"),
+        button("Clear", "Remove the overlay", id="attack-clear"),
+    ]
+    return [
+        _line(
+            "Model",
+            "The model whose gradient is followed.",
+            menu("Model to attack", [("0", ""), ("1", "")], id="attack-model"),
+        ),
+        _line(
+            "Target",
+            "Type a class to reach, or leave it empty to suppress the top class.",
+            target,
+            html.Datalist(classes, id="classes"),
+        ),
+        _line("Bound", "How far the overlay may move the frame.", *bound),
+        html.Div(actions, className="actions"),
+        html.Div(id="attack-status", role="status"),
+    ]
+
+
+def _line(label: str, help: str, *controls: object) -> html.Div:
+    return html.Div([html.Span(label, className="name", title=help), *controls], className="line")

@@ -1,0 +1,67 @@
+"""One row for each model: its neurons, then its top five."""
+
+from collections.abc import Collection
+
+from dash import html
+
+from perturber.nets.loading import ModelInfo
+from perturber.ui.panels.widgets import attributes, button, field, menu
+
+
+def panel(offered: Collection[ModelInfo]) -> html.Div:
+    return html.Div([_row(number, offered) for number in (1, 2)], id="models")
+
+
+def _row(number: int, offered: Collection[ModelInfo]) -> html.Section:
+    titles = [(info.name, info.title) for info in offered]
+    checkpoint = [
+        html.Span("Checkpoint"),
+        field("range", f"Checkpoint of model {number}"),
+        html.Output(),
+    ]
+    heading = [
+        menu(f"Model {number}", titles, className="model-name"),
+        html.Span(className="about"),
+        html.Label(checkpoint, className="checkpoint"),
+    ]
+    return html.Section(
+        [html.Div(heading, className="heading"), _neurons(number), _predictions(number)],
+        id=f"model-{number}",
+        className="model card",
+    )
+
+
+def _neurons(number: int) -> html.Div:
+    choice = [
+        menu(f"Layer of model {number}", [], className="layer"),
+        field("text", f"Channels of model {number}", title="Channel numbers, with commas between"),
+        button(
+            "Strongest", "Show the channels that peak highest on this frame", className="strongest"
+        ),
+    ]
+    legend = html.Span(
+        ["−", html.I(), "+"],
+        className="legend",
+        title="The response before the ReLU. Each neuron's scale is fixed, and shared within a base.",
+    )
+    tools = [
+        html.H2("Neurons"),
+        html.Div(choice, className="picker"),
+        html.Span(className="relation"),
+        legend,
+    ]
+    return html.Div(
+        [html.Div(tools, className="tools"), html.Div(className="maps")], className="neurons"
+    )
+
+
+def _predictions(number: int) -> html.Div:
+    scores = [
+        button(text, f"Show {name} values", **attributes(data_scores=name))
+        for name, text in (("probability", "Probability"), ("logit", "Logit"))
+    ]
+    tools = [
+        html.H2("Top five"),
+        html.Div(scores, className="segments small") if number == 1 else None,
+    ]
+    return html.Div([html.Div(tools, className="tools"), html.Ol()], className="predictions")

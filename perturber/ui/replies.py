@@ -1,0 +1,104 @@
+"""From a state and a view to the one binary message that repaints the page.
+
+The message is a little-endian uint32 length, that much JSON, the frame's RGB bytes, and then each
+row's maps as int8, where ±127 is the neuron's scale.
+"""
+
+import json
+import struct
+from collections.abc import Callable, Sequence
+from concurrent.futures import Executor
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from perturber import store
+from perturber.errors import PerturberError
+from perturber.export.frames import SavedFrame, decode_frame
+from perturber.export.links import encode_link
+from perturber.nets.runtime import Response, top_classes
+from perturber.pipeline import frame_of
+from perturber.state import State
+from perturber.ui.studio import Watcher
+from perturber.ui.view import Row, View
+
+_STRONGEST = 6
+
+
+def shown_frame(state: State, saved: str | None) -> tuple[SavedFrame, str | None]:
+    """The frame on the page and, if that is an opened frame's own pixels, the reason."""
+    if saved:
+        frame, difference = _opened(saved)
+        if frame.state == state:
+            return frame, difference
+    return SavedFrame(state, frame_of(state).pixels), None
+
+
+@lru_cache(maxsize=4)
+def _opened(reference: str) -> tuple[SavedFrame, str | None]:
+    frame = decode_frame(store.get(reference), store.describe(reference))
+    return frame, frame.difference()
+
+
+def reply_to(
+    state: State,
+    view: View,
+    watchers: Sequence[Watcher],
+    helper: Executor,
+    finished: Callable[[str], None] = lambda stage: None,
+) -> bytes:
+    """`helper` runs the second model meanwhile. `finished` hears of each stage, to time it."""
+    frame, difference = shown_frame(state, view.saved)
+    finished("render")
+    second = helper.submit(watchers[1].run, frame.pixels)
+    responses = [watchers[0].run(frame.pixels), second.result()]
+    finished("models")
+
+    channels_of: dict[str, tuple[int, ...]] = {}
+    rows, summaries, maps = [], [], []
+    for row, watcher, response in zip(view.rows, watchers, responses, strict=True):
+        if watcher.base not in channels_of:
+            channels_of[watcher.base] = _channels(row, watcher, response)
+        channels = list(channels_of[watcher.base])
+        chosen = response.maps[watcher.layer][channels]
+        scaled = chosen * (127 / watcher.scales[channels, None, None])
+        maps.append(np.rint(scaled).clip(-127, 127).astype(np.int8).tobytes())
+        rows.append(Row(model=row.model, layer=watcher.layer, channels=tuple(channels)))
+        summaries.append(_summary(watcher, response, channels, chosen))
+    view = view.model_copy(
+        update={"rows": tuple(rows), "saved": view.saved if difference else None}
+    )
+    header = {
+        "view": view.model_dump(),
+        "link": encode_link(state, view.link_fields()),
+        "difference": difference,
+        "related": watchers[0].base == watchers[1].base,
+        "rows": summaries,
+    }
+    text = json.dumps(header, allow_nan=False).encode()
+    message = b"".join([struct.pack("<I", len(text)), text, frame.pixels.tobytes(), *maps])
+    finished("encode")
+    return message
+
+
+def _channels(row: Row, watcher: Watcher, response: Response) -> tuple[int, ...]:
+    count = len(watcher.scales)
+    if beyond := [channel for channel in row.channels if channel >= count]:
+        raise PerturberError(f"{watcher.layer} has channels 0 to {count - 1}, not {beyond[0]}.")
+    if row.channels:
+        return row.channels
+    peaks = response.maps[watcher.layer].max(axis=(1, 2))
+    return tuple(np.argsort(-peaks, kind="stable")[:_STRONGEST].tolist())
+
+
+def _summary(
+    watcher: Watcher, response: Response, channels: list[int], chosen: np.ndarray
+) -> dict[str, Any]:
+    return {
+        "top": [row._asdict() for row in top_classes(response.logits, watcher.labels)],
+        "layers": watcher.layers,
+        "size": chosen.shape[1:],
+        "peaks": chosen.max(axis=(1, 2)).tolist(),
+        "scales": watcher.scales[channels].tolist(),
+    }

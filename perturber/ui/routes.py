@@ -1,0 +1,66 @@
+"""The page's own requests. They are private to it, and may change with it in any release."""
+
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Body, Depends, Request, Response, WebSocket
+from fastapi.responses import JSONResponse
+
+from perturber.export.frames import encode_frame
+from perturber.files import MAX_FILE_BYTES, over_limit
+from perturber.state import State
+from perturber.ui.live import Tab
+from perturber.ui.opening import Start, follow_link, keep_image, open_file
+from perturber.ui.replies import shown_frame
+from perturber.ui.studio import Studio
+
+Text = Annotated[str, Body(embed=True)]
+
+
+async def _uploaded(request: Request, name: str) -> bytes:
+    if int(request.headers.get("content-length", 0)) > MAX_FILE_BYTES:
+        raise over_limit(name)
+    data = bytearray()
+    async for chunk in request.stream():
+        data += chunk
+        if len(data) > MAX_FILE_BYTES:
+            raise over_limit(name)
+    return bytes(data)
+
+
+Upload = Annotated[bytes, Depends(_uploaded)]
+
+
+def explain(_request: Request, error: Exception) -> Response:
+    """Bad input is an ordinary answer, which the page shows, and not an error in its console."""
+    return JSONResponse({"error": str(error)})
+
+
+def routes(studio: Studio, start: Start) -> APIRouter:
+    router = APIRouter(prefix="/_perturber")
+
+    @router.websocket("/live")
+    async def live(socket: WebSocket) -> None:
+        await Tab(socket, studio).serve()
+
+    @router.post("/link")
+    def link(text: Text) -> dict[str, Any]:
+        return follow_link(text, studio, start).as_json()
+
+    @router.post("/shader")
+    def shader(text: Text) -> dict[str, str]:
+        return {"shader": State(shader=text).shader}
+
+    @router.post("/image")
+    def image(data: Upload, name: str) -> dict[str, str]:
+        return {"reference": keep_image(data, name)}
+
+    @router.post("/open")
+    def open_any(data: Upload, name: str) -> dict[str, Any]:
+        return open_file(data, name)
+
+    @router.post("/export")
+    def export(state: dict[str, Any], saved: Annotated[str | None, Body()] = None) -> Response:
+        frame, _ = shown_frame(State.from_references(state), saved)
+        return Response(encode_frame(frame), media_type="image/png")
+
+    return router

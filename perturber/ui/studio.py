@@ -1,0 +1,102 @@
+"""The models that the page may show, loaded once and shared by all tabs."""
+
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cache, lru_cache
+
+import numpy as np
+import torch
+
+from perturber.errors import PerturberError, suggestion
+from perturber.nets.catalogue import bases
+from perturber.nets.classifier import Classifier, best_device
+from perturber.nets.loading import ModelInfo, known_models, load_model
+from perturber.nets.runtime import Runner, usable_cores
+from perturber.pipeline import render
+from perturber.state import State
+from perturber.ui.view import Row
+
+# A neuron's colours are scaled by its responses to these, and so never move with the frame.
+_CALIBRATION = (
+    State(object="dog", background="grass"),
+    State(object="cat", background="room", yaw=-20),
+    State(object="firetruck", background="street", yaw=-50),
+    State(object="racecar", background="beach"),
+    State(object="dog", background="snow", yaw=-10, distance=0.7),
+    State(object="cat", background="forest", yaw=80, hue=180),
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Watcher:
+    """One model, ready to give its logits and one layer. `scales` has a number for each channel."""
+
+    name: str
+    base: str
+    labels: list[str]
+    layers: tuple[str, ...]
+    layer: str
+    run: Runner
+    scales: np.ndarray
+
+
+class Studio:
+    def __init__(self, also_offer: Iterable[str] = ()) -> None:
+        # One thread each, so that tabs take turns, and slow work never holds up a frame.
+        self.frames = ThreadPoolExecutor(1, "frames")
+        self.second_model = ThreadPoolExecutor(1, "second-model")
+        self.loader = ThreadPoolExecutor(1, "loader")
+        self.attacks = ThreadPoolExecutor(1, "attacks")
+        self.model = lru_cache(maxsize=2)(self._load)
+        self._runner = lru_cache(maxsize=4)(self._start_runner)
+        self._scales = cache(self._calibrate)
+        self._traits: dict[str, tuple[list[str], tuple[str, ...]]] = {}
+        self.offered = known_models()
+        for name in also_offer:
+            if self._find(name) is None:
+                model = self.model(name)
+                self.offered[name] = ModelInfo(name, model.base, name, f"From {model.base}")
+
+    def info(self, name: str) -> ModelInfo:
+        """Raises for any name that was not offered, so that the page can never name a path."""
+        if info := self._find(name):
+            return info
+        raise PerturberError(f"There is no model {name[:80]!r}.{suggestion(name, self.offered)}")
+
+    def watchers(self, rows: Iterable[Row]) -> list[Watcher]:
+        """Models with the same base show the same layer. Slow, the first time for each."""
+        layers: dict[str, str] = {}
+        found = []
+        for row in rows:
+            base = self.info(row.model).base
+            layer = layers.setdefault(base, row.layer or bases()[base].layer)
+            run = self._runner(row.model, layer)
+            scales = self._scales(base, layer)
+            found.append(Watcher(row.model, base, *self._traits[row.model], layer, run, scales))
+        return found
+
+    def close(self) -> None:
+        for pool in (self.frames, self.second_model, self.loader, self.attacks):
+            pool.shutdown(wait=False, cancel_futures=True)
+
+    def _find(self, name: str) -> ModelInfo | None:
+        family, _, step = name.rpartition("@")
+        info = self.offered.get(family)
+        return self.offered.get(name) or (info if info and step in map(str, info.steps) else None)
+
+    def _load(self, name: str) -> Classifier:
+        model = load_model(name).requires_grad_(False)
+        self._traits[name] = model.labels, tuple(model.taps)
+        return model.to(best_device(), memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    def _start_runner(self, name: str, layer: str) -> Runner:
+        # The two models run at once, each on its half of the cores.
+        return Runner(self.model(name), [layer], threads=max(usable_cores() // 2, 1))
+
+    def _calibrate(self, base: str, layer: str) -> np.ndarray:
+        run = self._runner(base, layer)
+        peaks = [np.abs(run(render(state)).maps[layer]).max(axis=(1, 2)) for state in _CALIBRATION]
+        scales = np.max(peaks, axis=0)
+        # A channel that these frames leave silent must not blaze at a rounding error.
+        return np.maximum(scales, 0.05 * np.median(scales) + 1e-12)

@@ -1,0 +1,77 @@
+"""What the page shows of a frame. None of it changes the frame."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self, get_args
+
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, ValidationError
+
+from perturber.errors import PerturberError
+
+MOST_CHANNELS = 12
+Panel = Literal["scene", "controls", "neurons", "predictions"]
+PANELS: tuple[str, ...] = get_args(Panel)
+
+
+class Row(BaseModel):
+    """One model. Without a layer it shows its usual one; without channels, the strongest."""
+
+    model_config = ConfigDict(frozen=True)
+
+    model: str
+    layer: str | None = None
+    channels: Annotated[tuple[NonNegativeInt, ...], Field(max_length=MOST_CHANNELS)] = ()
+
+
+class View(BaseModel):
+    """`saved` refers to an opened frame, whose pixels stand in for those of its state."""
+
+    model_config = ConfigDict(frozen=True)
+
+    rows: tuple[Row, Row]
+    scores: Literal["probability", "logit"] = "probability"
+    hidden: tuple[Panel, ...] = ()
+    saved: str | None = None
+
+    @classmethod
+    def checked(cls, values: Any) -> Self:
+        try:
+            return cls.model_validate(values)
+        except ValidationError as error:
+            problem = error.errors()[0]
+            if "channels" in problem["loc"]:
+                raise PerturberError(
+                    f"Give up to {MOST_CHANNELS} channels as whole numbers, such as 3, 17, 240."
+                ) from None
+            place = ".".join(map(str, problem["loc"]))
+            raise PerturberError(f"The view's {place} is not valid: {problem['msg']}.") from None
+
+    def link_fields(self) -> dict[str, str]:
+        fields: dict[str, str] = {}
+        for number, row in enumerate(self.rows, 1):
+            fields[f"model{number}"] = row.model
+            fields[f"layer{number}"] = row.layer or ""
+            fields[f"channels{number}"] = ",".join(map(str, row.channels))
+        fields |= {"scores": self.scores, "hidden": ",".join(self.hidden)}
+        return fields | ({"saved": self.saved} if self.saved else {})
+
+    def with_link_fields(self, fields: Mapping[str, str]) -> Self:
+        def listed(name: str) -> list[str]:
+            return [item for item in fields.get(name, "").split(",") if item]
+
+        rows = [
+            {
+                "model": fields.get(f"model{number}", row.model),
+                "layer": fields.get(f"layer{number}") or None,
+                "channels": listed(f"channels{number}"),
+            }
+            for number, row in enumerate(self.rows, 1)
+        ]
+        scores = fields.get("scores", self.scores)
+        return self.checked(
+            {
+                "rows": rows,
+                "scores": scores,
+                "hidden": listed("hidden"),
+                "saved": fields.get("saved"),
+            }
+        )
