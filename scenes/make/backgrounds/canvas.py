@@ -1,6 +1,6 @@
 """A picture in linear light, seen by a level pinhole camera one unit above a flat ground."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import cv2
 import numpy as np
@@ -33,7 +33,7 @@ def light(colour: str) -> Floats:
     return rgb(colour) ** GAMMA
 
 
-def ramp(values: Floats, stops: dict[float, str]) -> Floats:
+def ramp(values: Floats, stops: Mapping[float, str] | Mapping[int, str]) -> Floats:
     """Colour the values by a gradient whose stops rise."""
     colours = np.array([light(colour) for colour in stops.values()])
     return np.stack([np.interp(values, list(stops), channel) for channel in colours.T], axis=-1)
@@ -60,7 +60,8 @@ class Canvas:
         plane = np.stack([across[::2, ::2], down[::2, ::2]], axis=-1)
         points = plane.reshape(-1, 2) @ _OBLIQUE_SLICE
         values = fractal(points, 1, int(self.random.integers(1 << 20)), octaves)
-        return cv2.resize(values.reshape(plane.shape[:2]).astype(np.float32), (SIZE, SIZE))
+        coarse = values.reshape(plane.shape[:2]).astype(np.float32)
+        return np.asarray(cv2.resize(coarse, (SIZE, SIZE)), np.float32)
 
     def ground_noise(self, width: float, length: float, octaves: int = 4) -> Floats:
         """Noise that lies on the ground, and so shrinks and flattens with distance."""

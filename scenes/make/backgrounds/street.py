@@ -89,5 +89,5 @@ def _lamp_post(canvas: Canvas, along: float) -> None:
 
 def _see(along: ArrayLike, across: ArrayLike, height: ArrayLike) -> Floats:
     """Project points given in the street's axes."""
-    x, depth = (np.outer(along, ALONG) + np.outer(across, ACROSS)).T
+    x, depth = (np.outer(np.asarray(along), ALONG) + np.outer(np.asarray(across), ACROSS)).T
     return project(x, height, depth)
