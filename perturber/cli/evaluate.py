@@ -1,0 +1,43 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def evaluate(
+    images: Annotated[Path, typer.Option(metavar="DIR", help="A folder of class folders.")],
+    name: Annotated[
+        str, typer.Option("--model", metavar="NAME", help="A model, or a fine-tune's folder.")
+    ] = "inception-v1",
+    cue_conflict: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Also measure shape bias on these images.")
+    ] = None,
+    attacked: Annotated[
+        int, typer.Option(min=0, metavar="N", help="How many of the photos to attack; 0 for none.")
+    ] = 250,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+) -> None:
+    """Measure a model's accuracy, clean and under attack, and its shape bias."""
+    import torch
+
+    from perturber.nets import variants
+    from perturber.nets.classifier import Classifier, best_device
+    from perturber.nets.loading import load_model
+    from perturber.train.cue_conflict import read_stimuli
+    from perturber.train.evaluate import evaluate as measure
+    from perturber.train.figures import table
+    from perturber.train.photos import labelled
+
+    def ready(name: str) -> Classifier:
+        model = load_model(name).requires_grad_(False)
+        return model.to(best_device(), memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    model = ready(name)
+    photos = labelled(images, model.labels)
+    stimuli = read_stimuli(cue_conflict, model.labels) if cue_conflict else None
+    base = ready(model.base) if model.base != model.name else None
+    figures = measure(model, base, photos, attacked, stimuli)
+    if as_json:
+        print(variants.as_json(variants.FIGURES_FORMAT, {"model": name, **figures}), end="")
+    else:
+        print(table(figures))

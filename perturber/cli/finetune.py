@@ -1,0 +1,49 @@
+from dataclasses import replace
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from perturber.errors import PerturberError
+from perturber.train.recipe import RECIPES
+
+
+class Kind(StrEnum):
+    ADVERSARIAL = "adversarial"
+    STYLIZED = "stylized"
+
+
+def _defaults(field: str) -> str:
+    values = ", ".join(f"{getattr(recipe, field)} {kind}" for kind, recipe in RECIPES.items())
+    return f"[default: {values}]"
+
+
+def finetune(
+    kind: Annotated[Kind, typer.Argument(metavar="adversarial|stylized", show_default=False)],
+    images: Annotated[Path, typer.Option(metavar="DIR", help="A folder of class folders.")],
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="DIR", help="Where the checkpoints go.")
+    ],
+    name: Annotated[
+        str, typer.Option("--model", metavar="NAME", help="The base to start from.")
+    ] = "inception-v1",
+    styles: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Images to take styles from, for stylized.")
+    ] = None,
+    steps: Annotated[int | None, typer.Option(min=1, metavar="N", help=_defaults("steps"))] = None,
+    batch: Annotated[
+        int | None,
+        typer.Option(min=1, metavar="N", help=f"Over all processes. {_defaults('batch')}"),
+    ] = None,
+) -> None:
+    """Train a model's adversarial or stylized variant. Run it again to resume."""
+    if (kind is Kind.STYLIZED) != (styles is not None):
+        raise PerturberError("A stylized fine-tune needs --styles, and no other kind takes it.")
+    recipe = RECIPES[kind]
+    recipe = replace(recipe, steps=steps or recipe.steps, batch=batch or recipe.batch)
+
+    from perturber.nets.loading import load_model
+    from perturber.train.finetune import finetune as train
+
+    train(load_model(name), images, styles, output, recipe)

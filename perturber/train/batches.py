@@ -1,0 +1,77 @@
+"""The samples of each step. They depend only on the seed and the step, so a run can resume."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.utils.data import Dataset
+
+from perturber.images import read_image
+from perturber.train.photos import SIZE, Photos, random_crop
+from perturber.train.recipe import Recipe
+from perturber.train.restyle import restyle
+
+
+class Batch(NamedTuple):
+    """The base sees `clean`. The student sees `shown`, or an attack that starts from there.
+
+    `on_base` says that this batch's attack is made on the base.
+    """
+
+    clean: Tensor
+    shown: Tensor
+    labels: Tensor
+    on_base: bool
+
+    def to(self, device: torch.device) -> "Batch":
+        return Batch(
+            self.clean.to(device), self.shown.to(device), self.labels.to(device), self.on_base
+        )
+
+
+class Batches(Dataset[Batch]):
+    """One process's part of each step's batch: every `processes`-th sample from `process` on."""
+
+    def __init__(
+        self, photos: Photos, styles: list[Path], recipe: Recipe, process: int, processes: int
+    ) -> None:
+        self.photos, self.styles, self.recipe = photos, styles, recipe
+        self.places = range(process, recipe.batch, processes)
+        self._epoch, self._order = -1, np.empty(0, int)
+
+    def __getitem__(self, step: int) -> Batch:
+        samples = [self._sample(step, place) for place in self.places]
+        clean, shown, labels = (torch.from_numpy(np.stack(p)) for p in zip(*samples, strict=True))
+        return Batch(clean, shown, labels, _evenly(step, self.recipe.transfer_share))
+
+    def first_crops(self, count: int) -> Tensor:
+        return torch.from_numpy(np.stack([self._sample(0, place)[0] for place in range(count)]))
+
+    def _sample(self, step: int, place: int) -> tuple[np.ndarray, ...]:
+        number, size = step * self.recipe.batch + place, self.recipe.size_at(step)
+        recipe, photos = self.recipe, self.photos
+        epoch, turn = divmod(number, len(photos))
+        if epoch != self._epoch:
+            self._epoch = epoch
+            self._order = np.random.default_rng([recipe.seed, 0, epoch]).permutation(len(photos))
+        index = self._order[turn]
+        random = np.random.default_rng([recipe.seed, 1, number])
+        shares = (min(recipe.zoom * size / SIZE, 0.85), 1)
+        clean = random_crop(read_image(photos.paths[index]), size, shares, random)
+        shown = clean.astype(np.float32)
+        if recipe.kind == "adversarial":
+            eps = recipe.eps_for(_evenly(step, recipe.transfer_share))
+            shown += eps * (2 * random.random(clean.shape, np.float32) - 1)
+        elif _evenly(number, recipe.restyled_share):
+            sources = photos.paths if random.random() < recipe.photo_share else self.styles
+            shown = restyle(
+                clean, read_image(sources[random.integers(len(sources))]), random, recipe.strength
+            )
+        return clean, shown.clip(0, 255), np.array(photos.labels[index])
+
+
+def _evenly(number: int, share: float) -> bool:
+    """True for that share of the numbers, evenly spaced."""
+    return int((number + 1) * share) > int(number * share)

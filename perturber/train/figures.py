@@ -1,0 +1,50 @@
+"""Measured shares with their uncertainty, and the table that shows them."""
+
+import math
+from collections.abc import Mapping
+from statistics import NormalDist
+from typing import Any
+
+TRANSFER_EPS = 4
+_Z = NormalDist().inv_cdf(0.975)
+_TITLES = {
+    "top1": "Top-1",
+    "top5": "Top-5",
+    "top1_before_attack": "Top-1 of the photos to attack",
+    "linf": "Top-1 under PGD, L∞ {}/255",
+    "l2": "Top-1 under PGD, L2 {}",
+    "transfer": f"Top-1 under the base's attack, L∞ {TRANSFER_EPS}/255",
+    "transfer_kept": "Right answers kept under it",
+    "shape_bias": "Shape bias",
+    "shape_answers": "Shape answers",
+    "texture_answers": "Texture answers",
+}
+
+
+def figure(count: int, n: int) -> dict[str, Any]:
+    """A share with Wilson's 95% interval, which stays honest at 0% and 100%."""
+    if not n:
+        return {"share": None, "count": 0, "n": 0, "interval": [0.0, 1.0]}
+    middle = (count + _Z**2 / 2) / (n + _Z**2)
+    reach = _Z * math.sqrt(count * (n - count) / n + _Z**2 / 4) / (n + _Z**2)
+    interval = [round(max(0.0, middle - reach), 4), round(middle + reach, 4)]
+    return {"share": round(count / n, 4), "count": count, "n": n, "interval": interval}
+
+
+def table(figures: Mapping[str, Any]) -> str:
+    """Markdown that also reads well in a terminal."""
+    rows = [("Measure", "Share", "95% interval", "Count")]
+    for key, title in _TITLES.items():
+        if key in figures:
+            rungs = figures[key] if "{}" in title else {"": figures[key]}
+            rows += [(title.format(eps), *_cells(rung)) for eps, rung in rungs.items()]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = [[cell.ljust(width) for cell, width in zip(row, widths, strict=True)] for row in rows]
+    lines.insert(1, ["-" * width for width in widths])
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def _cells(figure: Mapping[str, Any]) -> tuple[str, str, str]:
+    low, high = figure["interval"]
+    share = f"{figure['share']:.1%}" if figure["n"] else "none"
+    return share, f"{low:.1%} to {high:.1%}", f"{figure['count']} of {figure['n']}"

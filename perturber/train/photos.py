@@ -1,0 +1,112 @@
+"""Folders of photos, and the crops taken from them."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+import torch
+from torch import Tensor
+
+from perturber.errors import PerturberError, first_line
+from perturber.nets import imagenet
+
+SIZE = 224
+_SUFFIXES = {".avif", ".bmp", ".gif", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"}
+
+
+@dataclass(frozen=True)
+class Photos:
+    paths: list[Path]
+    labels: list[int]
+
+    def __len__(self) -> int:
+        return len(self.paths)
+
+    def at(self, places: Iterable[int]) -> "Photos":
+        chosen = list(places)
+        return Photos([self.paths[i] for i in chosen], [self.labels[i] for i in chosen])
+
+    def split(self) -> tuple["Photos", "Photos"]:
+        """The photos to train on, and one in twenty, or 200 at most, to hold out."""
+        held = evenly_spaced(len(self), min(len(self) // 20, 200))
+        return self.at(sorted(set(range(len(self))) - set(held))), self.at(held)
+
+
+def evenly_spaced(total: int, count: int) -> list[int]:
+    """At most `count` places out of `total`. Photos are sorted by class, so these span the classes."""
+    count = min(count, total)
+    return [place * total // count for place in range(count)]
+
+
+def image_files(folder: Path) -> list[Path]:
+    """Every image at any depth below the folder, in a fixed order. Hidden files are left out."""
+    try:
+        entries = sorted(entry for entry in folder.iterdir() if not entry.name.startswith("."))
+    except OSError as error:
+        raise PerturberError(f"Cannot read the folder {folder}: {first_line(error)}.") from None
+    found = []
+    for entry in entries:
+        if entry.suffix.lower() in _SUFFIXES:
+            found.append(entry)
+        elif entry.is_dir():
+            found += image_files(entry)
+    return found
+
+
+def labelled(folder: Path, model_labels: list[str]) -> Photos:
+    """The photos in a folder of class folders, each named by a WordNet id, a label or an index."""
+    by_id = {name: index for index, name in enumerate(imagenet.wordnet_ids())}
+    known = by_id if tuple(model_labels) == imagenet.labels() else {}
+    paths, labels = [], []
+    for path in image_files(folder):
+        name, *below = path.relative_to(folder).parts
+        if not below:
+            continue
+        if name not in known:
+            try:
+                known[name] = imagenet.find_class(name, model_labels)
+            except PerturberError as error:
+                raise PerturberError(f"{folder / name} is not named for a class. {error}") from None
+        paths.append(path)
+        labels.append(known[name])
+    if not paths:
+        raise PerturberError(
+            f"{folder} has no class folders with images, such as n02099601/photo.jpg."
+        )
+    return Photos(paths, labels)
+
+
+def resized(image: np.ndarray, side: int) -> np.ndarray:
+    smooth = cv2.INTER_AREA if side < len(image) else cv2.INTER_CUBIC
+    return cv2.resize(image, (side, side), interpolation=smooth)
+
+
+def centre_crop(image: np.ndarray) -> np.ndarray:
+    """The middle 224 px at a shorter side of 256 px. A 224 px square is taken as already cropped."""
+    height, width = image.shape[:2]
+    if height == width == SIZE:
+        return image
+    side = max(round(min(height, width) * SIZE / 256), 1)
+    top, left = (height - side) // 2, (width - side) // 2
+    return resized(image[top : top + side, left : left + side], SIZE)
+
+
+def random_crop(
+    image: np.ndarray, size: int, shares: tuple[float, float], random: np.random.Generator
+) -> np.ndarray:
+    """A square whose side is a share, in the given range, of the shorter side; mirrored or not."""
+    height, width = image.shape[:2]
+    side = max(round(min(height, width) * np.exp(random.uniform(*np.log(shares)))), 1)
+    # Triangular offsets favour the middle, where the object usually is.
+    top, left = (
+        round((length - side) * random.triangular(0, 0.5, 1)) for length in (height, width)
+    )
+    crop = resized(image[top : top + side, left : left + side], size)
+    return cv2.flip(crop, 1) if random.random() < 0.5 else crop
+
+
+def as_images(pixels: Tensor) -> Tensor:
+    """N x H x W x 3 bytes as a model's input, laid out channels-last, which is quickest."""
+    return pixels.permute(0, 3, 1, 2).to(torch.float32) / 255

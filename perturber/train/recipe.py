@@ -1,0 +1,44 @@
+"""Every choice that a fine-tune makes."""
+
+import math
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Recipe:
+    kind: str
+    steps: int = 2000
+    batch: int = 32
+    seed: int = 0
+    rank: int = 44
+    rate: float = 0.02
+    vector_rate: float = 0.004
+    taper: float = 0.0
+    # The side of the crops, and the share of the run at which each side starts.
+    sizes: tuple[tuple[float, int], ...] = ((0.0, 112),)
+    zoom: float = 1.0
+    label_weight: float = 0.2
+    feature_weight: float = 4.0
+    eps: float = 1.25
+    transfer_share: float = 0.25
+    transfer_eps: float = 4.0
+    restyled_share: float = 0.75
+    strength: float = 1.0
+    photo_share: float = 0.5
+
+    def size_at(self, step: int) -> int:
+        return next(size for start, size in reversed(self.sizes) if step >= start * self.steps)
+
+    def eps_for(self, on_base: bool) -> float:
+        return self.transfer_eps if on_base else self.eps
+
+    def checkpoints(self) -> list[int]:
+        """The steps saved after step 0. They are closer early on, when the most changes."""
+        return sorted({math.ceil(self.steps * share) for share in (1 / 32, 1 / 8, 1 / 2, 1)})
+
+    def rate_at(self, step: int) -> float:
+        """The share of the full learning rate: a short warm-up, then a straight line to zero."""
+        return min((step + 1) / min(20, self.steps), 1) * (1 - step / self.steps)
+
+
+RECIPES = {"adversarial": Recipe("adversarial"), "stylized": Recipe("stylized")}
