@@ -23,6 +23,6 @@ class Animal:
 
 
 ANIMALS = (
-    Animal("dog", DOG, dog_coat.hair_length, dog_coat.paint, whisker_length=1.2),
-    Animal("cat", CAT, cat_coat.hair_length, cat_coat.paint, whisker_length=15, pose=close_mouth),
+    Animal("dog", DOG, dog_coat.hair_length, dog_coat.paint, whisker_length=3.5),
+    Animal("cat", CAT, cat_coat.hair_length, cat_coat.paint, whisker_length=14, pose=close_mouth),
 )

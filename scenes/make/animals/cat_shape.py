@@ -14,8 +14,8 @@ from scenes.make.paint import mix, smoothstep
 _TRUNK: list[Solid] = [
     Limb("ribcage", (0, 42, 3), (0, 32, -5), (15.5, 17), 4, flatten=0.9),
     Limb("loin", (0, 31, -11), (0, 16.5, -15), (17, 16.5), 4, flatten=0.95),
-    Limb("neck", (0, 50, 6), (0, 61, 11), (13, 10.4), 4, flatten=0.98),
-    Ball("bib", (0, 43, 13.5), (10.5, 13, 8.5), 4),
+    Limb("neck", (0, 49, 4.5), (0, 62, 11), (12.6, 10), 4, flatten=0.98),
+    Ball("bib", (0, 40.5, 13), (10.5, 11.5, 8.5), 4),
 ]
 _FORELEG: list[Solid] = [
     Limb("shoulder", (7, 48, 3), (8.8, 38, 10), (6.5, 6.6), 3, flatten=0.85),
@@ -43,7 +43,7 @@ _SKULL: list[Solid] = [
     Ball("cranium", (0, 0, 0), (3.9, 3.3, 4.0), 1.2),
     *mirrored(
         [
-            Ball("ruff", (2.2, -1.2, 0), (2.35, 2.2, 2.3), 0.8),
+            Ball("ruff", (2.1, -1.2, -0.1), (2.3, 2.2, 2.3), 0.8),
             Ball("cheek", (1.8, -1.2, 1.3), (2.0, 1.8, 2.2), 0.5),
             Ball("brow", (1.45, 1.15, 2.45), (1.3, 1.0, 1.2), 0.6),
         ]
@@ -55,9 +55,9 @@ _MUZZLE: list[Solid] = [
         [Limb("lip", (1.0, -1.7, 3.0), (0.66, -1.8, 4.15), (0.95, 0.86), 0.35, flatten=1.0)],
     ),
     Ball("nose", (0, -1.2, 4.92), (0.56, 0.38, 0.32), 0.12),
-    Limb("jaw", (0, -2.4, 1.4), (0, -3.7, 3.25), (1.1, 0.66), 0.35, flatten=1.35),
-    Limb("tongue", (0, -2.55, 2.4), (0, -2.9, 2.95), (0.48, 0.48), 0.1, 0.4, (0, 1, 0.3)),
-    Limb("tongue", (0, -2.95, 3.0), (0, -3.15, 3.25), (0.48, 0.42), 0.1, 0.4, (0, 0.85, 1)),
+    Limb("jaw", (0, -2.4, 1.5), (0, -4.0, 3.2), (1.1, 0.66), 0.35, flatten=1.35),
+    Limb("tongue", (0, -2.6, 2.5), (0, -3.25, 3.6), (0.5, 0.56), 0.1, 0.4, (0, 1, 0.3)),
+    Limb("tongue", (0, -3.45, 3.85), (0, -3.9, 4.15), (0.55, 0.55), 0.1, 0.4, (0, 0.85, 1)),
 ]
 _EYE: list[Solid] = [
     Ball("socket", (1.95, 0.15, 4.0), (0.95, 0.7, 0.8), -0.45),
@@ -71,16 +71,24 @@ _EAR: list[Solid] = [
 CAT = Anatomy(
     body=[*_TRUNK, *mirrored(_FORELEG), *mirrored(_HIND_LEG), *_TAIL],
     head=[*_SKULL, *_MUZZLE, *mirrored(_EYE), *mirrored(_EAR)],
-    head_frame=Frame((0.8, 67, 14), turn=(0, 24, -4), scale=3.2),
+    head_frame=Frame((0.8, 67.5, 15.5), turn=(-2, 24, -4), scale=3.2),
 )
 
 _HINGE = (0, -2.0, 0.9)
-_GAPE = 22  # degrees
+_TONGUE_AT_REST = (0, -2.9, 2.8)
+_GAPE = 28  # degrees
 
 
 def close_mouth(vertices: Floats) -> Floats:
-    """Swing the cat's jaw up to its lips."""
+    """Draw the cat's tongue in, and swing its jaw up to its lips."""
     head = CAT.head_frame.to_local(vertices)
+    on_tongue = smoothstep(
+        0.5,
+        -0.5,
+        CAT.distance_to(vertices, "tongue") - CAT.distance_to(vertices, "jaw", "lip", "cheek"),
+    )
+    on_tongue *= smoothstep(1.5, 0.5, CAT.distance_to(vertices, "tongue"))
+    head = mix(head, _TONGUE_AT_REST, 0.6 * on_tongue)
     shut = Frame(_HINGE, turn=(-_GAPE, 0, 0)).to_world(head - np.array(_HINGE))
     to_lower = CAT.distance_to(vertices, "jaw", "tongue")
     to_upper = CAT.distance_to(vertices, "lip", "cheek", "cranium", "neck", "bib")

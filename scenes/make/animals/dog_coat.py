@@ -32,7 +32,7 @@ def paint(skin: Skin, fur: Fur) -> tuple[Floats, Floats]:
     colour, tongue = paint_mouth(skin, colour, lip_width=1.3)
     colour, nose = _paint_nose(skin, colour)
     colour, eyes = paint_eyes(skin, colour, EYE)
-    return colour, np.max([np.full(len(eyes), 0.06), 0.3 * tongue, 0.3 * nose, 0.3 * eyes], axis=0)
+    return colour, np.max([np.full(len(eyes), 0.02), 0.3 * tongue, 0.22 * nose, 0.3 * eyes], axis=0)
 
 
 def _body(skin: Skin) -> Floats:
@@ -48,13 +48,13 @@ def _body(skin: Skin) -> Floats:
     above_edge = 0.55 * (y - 40) - 0.83 * (z - 1) + 1.2 * mottle + 1.1 * grizzle
     above_edge -= 9 * blob(skin.points, (16 * np.sign(x)[:, None] * (1, 0, 0)) + (0, 13, -8), 15)
     saddle = smoothstep(-3, 3, above_edge) * smoothstep(5, 16, y)
-    saddle *= 1 - 0.75 * blob(skin.points, (0, 60, -1), (20, 4.5, 14), 0.8)  # the pale harness
+    saddle *= 1 - 0.55 * blob(skin.points, (0, 59, -1), (20, 4.5, 14), 0.8)  # the pale harness
     colour = mix(colour, SABLE, smoothstep(0, 0.5, saddle))
     colour = mix(colour, BLACK, smoothstep(0.35, 0.9, saddle))
 
     collar = np.abs(y - 50 - 0.075 * x**2 + 1.3 * mottle + 1.3 * grizzle)
     colour = mix(colour, SABLE, 0.7 * smoothstep(6, 1, collar) * smoothstep(4, 14, z))
-    dark_tail = 0.8 * skin.normals[:, 1] + skin.tail_course[0] / 70 + 0.3 * grizzle - 0.3
+    dark_tail = 0.8 * skin.normals[:, 1] + skin.tail_course[0] / 70 + 0.3 * grizzle - 0.1
     colour = mix(colour, mix(RED, BLACK, smoothstep(-0.1, 0.8, dark_tail)), skin.on_tail)
     return mix(colour, SABLE, 0.75 * skin.toe_gaps)
 
@@ -66,14 +66,14 @@ def _head(skin: Skin) -> Floats:
     colour = mix(RED, TAN, smoothstep(-1.5, 1.5, fractal(face, 0.35, seed=4)))
     colour = mix(colour, CREAM, 0.6 * blob(face, (5, -6, 0), (4.5, 4, 5), 0.8))
 
-    crown = blob(face, (0, 5.5, 0), (5, 3, 6), 0.8)
+    crown = np.maximum(blob(face, (0, 5.5, 0), (5, 3, 6), 0.8), smoothstep(-2, -7, z))
     furrow = stroke(face, [(0, 1, 8), (0, 3.2, 6), (0, 5, 3)], (1.0, 0.7, 1.6), 1.0)
     temple = stroke(face, [(3.9, 0.7, 5.4), (5.4, 0.6, 3), (6.3, 1.2, 0)], (0.8, 0.7, 1.2), 1.0)
     spectacles = smoothstep(2.7, 1.1, eye_outline(skin, EYE))
     shading = np.max([0.75 * crown, 0.65 * furrow, 0.55 * temple, 0.9 * spectacles], axis=0)
     colour = mix(colour, SABLE, (shading * (1 + 0.16 * grizzle)).clip(0, 1))
     colour = mix(
-        colour, CREAM, 0.5 * blob(face, (1.9, 2.9, 6.1), (0.9, 0.75, 1.5), 0.9)
+        colour, CREAM, 0.35 * blob(face, (1.9, 2.9, 6.1), (0.9, 0.75, 1.5), 0.9)
     )  # eyebrows
     colour = mix(colour, SABLE, 0.7 * blob(face, (5.7, -3.6, 2.4), 0.6, 0.9))  # the cheek's mole
 
@@ -93,8 +93,8 @@ def _head(skin: Skin) -> Floats:
 def _paint_nose(skin: Skin, colour: Floats) -> tuple[Floats, Floats]:
     nose = skin.anatomy.named("nose")[0]
     local = (skin.face - np.array(nose.centre)) / np.array(nose.radii)
-    leather = mix("#0f0e0f", "#2b2a2d", smoothstep(0, 1, local[:, 1] + 0.1 * noise(local, 9)))
-    nostril = stroke(local, [(0.42, 0, 0.9), (0.6, -0.15, 0.78), (0.95, 0, 0.3)], (0.3, 0.22, 0.08))
+    leather = mix("#1f1d1f", "#38363a", smoothstep(-0.3, 0.9, local[:, 1] + 0.1 * noise(local, 9)))
+    nostril = stroke(local, [(0.42, 0, 0.9), (0.6, -0.15, 0.78), (0.95, 0, 0.3)], (0.3, 0.2, 0.07))
     groove = stroke(local, [(0, -0.1, 1), (0, -0.9, 0.45), (0, -2, 0)], 0.09)
     bare, hollow = skin.on("nose", fade=0.4), np.maximum(nostril, groove)
     return mix(mix(colour, leather, bare), "#020202", hollow), bare * (1 - hollow)

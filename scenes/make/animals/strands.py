@@ -15,7 +15,7 @@ from scenes.make.paint import smoothstep
 
 _TUFTS = 2500
 _TUFT_BASE = 0.5  # as a share of the face that it stands on
-_WHISKER_RADIUS = 0.12
+_WHISKER_RADIUS = 0.0075  # as a share of the length
 _WHISKER_RINGS = 4
 # Degrees above the horizontal, and relative length.
 _WHISKERS = ((16, 0.8), (6, 1.0), (-3, 0.9), (-11, 1.0), (-21, 0.85), (-33, 0.65))
@@ -62,13 +62,13 @@ def tuft_points(tufts: Strands, skin: Skin, hair_length: Floats) -> Floats:
     random = np.random.default_rng(1)
     count = len(tufts.roots)
     points = tufts.inherit(skin.points).reshape(count, 4, 3)
-    flow, normal, length = (
-        each[tufts.roots].mean(axis=1) for each in (comb(skin), skin.normals, hair_length)
-    )
-    lie = (
-        flow + normal * random.uniform(0.12, 0.36, (count, 1)) + random.normal(0, 0.06, (count, 3))
-    )
-    points[:, 3] += lie * (length * random.uniform(0.4, 0.72, count))[:, None]
+    flow, length = (each[tufts.roots].mean(axis=1) for each in (comb(skin), hair_length))
+    # A tip below its own face would turn the tuft inside out.
+    normal = unit(face_normals(skin.points, tufts.roots))
+    flow += random.normal(0, 0.06, (count, 3))
+    flow -= normal * (flow * normal).sum(axis=1, keepdims=True)
+    lie = flow + normal * random.uniform(0.1, 0.38, (count, 1))
+    points[:, 3] += lie * ((1.6 + 0.35 * length) * random.uniform(0.7, 1.25, count))[:, None]
     points[:, 3, 1] = np.maximum(points[:, 3, 1], skin.points[:, 1].min())
     return points.reshape(-1, 3)
 
@@ -81,7 +81,7 @@ def plant_whiskers(skin: Skin, faces: Ints) -> Strands:
         along, _, sideways = lip.axes.T
         radius = np.linalg.norm(sideways)
         for rise, _ in _WHISKERS:
-            spot = lip.centre + 0.7 * along + radius * np.array([side, rise / 90, 0.3])
+            spot = lip.centre + 0.7 * along + radius * np.array([0.9 * side, rise / 90, 0.45])
             roots.append(faces[np.linalg.norm(middles - spot, axis=1).argmin()])
     return Strands(np.array(roots), np.full((3 * _WHISKER_RINGS + 1, 3), 1 / 3))
 
@@ -94,10 +94,11 @@ def whisker_points(whiskers: Strands, skin: Skin, length: float) -> Floats:
     fan = [(side, np.radians(rise), size) for side in (1, -1) for rise, size in _WHISKERS]
     points = []
     for root, (side, rise, size) in zip(skin.points[whiskers.roots].mean(axis=1), fan, strict=True):
-        heading = unit((side * np.cos(rise), np.sin(rise), 0.3))
-        path = length * size * (share * heading + share**2 * (0, -0.22, -0.12))
+        # The longest sweep furthest back, so that the fan is not flat when seen from the side.
+        heading = unit((side * np.cos(rise), np.sin(rise), 0.05 + 1.2 * (1 - size)))
+        path = length * size * (share * heading + share**2 * (0, -0.2, -0.2))
         first = unit(np.cross(heading, (0, 1, 0)))
         ring = np.cos(turns) * first + np.sin(turns) * np.cross(heading, first)
-        rings = path[:-1, None] + _WHISKER_RADIUS * (1 - 0.6 * share[:-1, None]) * ring
+        rings = path[:-1, None] + _WHISKER_RADIUS * length * (1 - 0.6 * share[:-1, None]) * ring
         points.append(root + np.vstack([*rings, path[-1]]) @ rotation.T)
     return np.vstack(points)

@@ -30,7 +30,7 @@ def mesh(anatomy: Anatomy) -> tuple[Floats, Ints]:
     pieces = trimesh.Trimesh(vertices + _BOUNDS[0], faces).split(only_watertight=False)
     skin = max(pieces, key=lambda piece: len(piece.faces))  # the rest are bubbles between solids
     vertices, faces = np.array(skin.vertices), np.array(skin.faces, dtype=np.int32)
-    # The remesher takes one edge length, so each pass pins its parts and the next coarsens the rest.
+    # The remesher takes one edge length: each pass pins its parts, and the next coarsens the rest.
     pinned = np.empty(0, dtype=np.int32)
     finished: tuple[str, ...] = ()
     for edge, parts in _EDGE_LENGTHS:
