@@ -1,0 +1,76 @@
+"""Draw the contact sheet: `python -m scenes.sheet docs/images/contact-sheet.jpg`."""
+
+import argparse
+from collections.abc import Mapping
+from pathlib import Path
+
+from PIL import Image, ImageDraw, ImageFont
+
+from perturber import State, render
+from perturber.images import FRAME_SIZE
+
+OBJECTS = {
+    "dog": State(object="dog"),
+    "cat": State(object="cat", background="room"),
+    "firetruck": State(object="firetruck", background="street"),
+    "racecar": State(object="racecar", background="beach"),
+}
+PERTURBATIONS = {
+    "original": State(),
+    "no lighting": State(lighting=0),
+    "background blur": State(background_blur=6),
+    "another background": State(background="snow"),
+    "no texture": State(texture=0),
+    "texture blur": State(texture_blur=6),
+    "grey background": State(background_saturation=0),
+    "silhouette": State(texture=0, lighting=0),
+}
+_GAP, _CAPTION, _HEADING = 10, 28, 48
+_CELL = FRAME_SIZE + _GAP
+
+
+def morph_grid(name: str, background: str) -> dict[str, State]:
+    shares = (0, 0.5, 1)
+    return {
+        f"shape {shape:g}, texture {texture:g}": State(
+            object=name, background=background, shape_morph=shape, texture_morph=texture
+        )
+        for texture in shares
+        for shape in shares
+    }
+
+
+def block(heading: str, states: Mapping[str, State], columns: int) -> Image.Image:
+    rows = -(-len(states) // columns)
+    image = Image.new("RGB", (columns * _CELL, _HEADING + rows * (_CELL + _CAPTION)), "white")
+    pen = ImageDraw.Draw(image)
+    pen.text((0, 14), heading, "#1b1f2a", ImageFont.load_default(22))
+    for place, (caption, state) in enumerate(states.items()):
+        row, column = divmod(place, columns)
+        left, top = column * _CELL, _HEADING + row * (_CELL + _CAPTION)
+        image.paste(Image.fromarray(render(state)), (left, top))
+        pen.text((left, top + FRAME_SIZE + 6), caption, "#475063", ImageFont.load_default(16))
+    return image
+
+
+def sheet() -> Image.Image:
+    rows = [
+        [block("Objects", OBJECTS, 2), block("Scene perturbations", PERTURBATIONS, 4)],
+        [
+            block("Dog to cat", morph_grid("dog", "grass"), 3),
+            block("Fire engine to racing car", morph_grid("firetruck", "street"), 3),
+        ],
+    ]
+    size = (6 * _CELL + 6 * _GAP, sum(row[0].height for row in rows))
+    image, top = Image.new("RGB", size, "white"), 0
+    for left, right in rows:
+        image.paste(left, (2 * _GAP, top))
+        image.paste(right, (left.width + 5 * _GAP, top))
+        top += left.height
+    return image
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(prog="python -m scenes.sheet", description=__doc__)
+    parser.add_argument("output", type=Path, help="the image to write")
+    sheet().save(parser.parse_args().output, quality=88, subsampling=0)
