@@ -58,7 +58,7 @@ class _Stopwatch:
 
 
 def measure(frames: int) -> dict[str, Any]:
-    """Medians in milliseconds. Frames and floors take turns, so that a busy spell hits all alike."""
+    """Medians in milliseconds. Frames and floors take turns, so a busy spell hits all alike."""
     models = [load_model(name) for name in MODELS]
     batch = as_batch(render(DEFAULT))
     bare = [open_session(graph_of(model, []), usable_cores()) for model in models]

@@ -1,4 +1,4 @@
-"""Inception V1 (Szegedy et al. 2015) as BVLC trained it, under the Perturber paper's layer names."""
+"""Inception V1 (Szegedy et al. 2015) as BVLC trained it, with the Perturber paper's layer names."""
 
 from collections import OrderedDict
 from collections.abc import Mapping

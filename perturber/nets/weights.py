@@ -43,7 +43,7 @@ def fetch(base: Base) -> Path:
     raise PerturberError(
         f"The weights of {base.name} could not be downloaded ({'; '.join(failures)}). "
         f"Fetch {base.file} from https://huggingface.co/{base.hub}, save it as "
-        f"{base.name}{Path(base.file).suffix} in a folder, and set PERTURBER_WEIGHTS to that folder."
+        f"{base.name}{Path(base.file).suffix} in a folder, and point PERTURBER_WEIGHTS at it."
     )
 
 

@@ -1,4 +1,4 @@
-"""Perturbations of the pixels. Each takes a Frame, and the factors named by its other parameters."""
+"""Perturbations of the pixels. Each takes a Frame, and the factors that its parameters name."""
 
 from collections.abc import Callable
 

@@ -29,7 +29,7 @@ class Look(NamedTuple):
 def shade(
     fragments: Fragments, mesh: Mesh, mipmap: MipMap, blur: Volume, camera: Camera, look: Look
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Colour in 0..255, multiplied by coverage, and coverage in 0..1; both averaged over samples."""
+    """Colour in 0..255, multiplied by coverage, and coverage in 0..1, averaged over samples."""
     fine = len(fragments.face)
     size = fine // SUPERSAMPLING
     colour, coverage = np.zeros((size, size, 3), np.float32), np.zeros((size, size), np.float32)

@@ -26,7 +26,7 @@ class MipMap(NamedTuple):
 
 
 class Volume(NamedTuple):
-    """Colour and gloss on a grid in the object's space. `share` is its weight against the texture."""
+    """Colour and gloss on a grid in the object's space. `share` weighs it against the texture."""
 
     cells: np.ndarray
     origin: np.ndarray

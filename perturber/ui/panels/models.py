@@ -42,7 +42,7 @@ def _neurons(number: int) -> html.Div:
     legend = html.Span(
         ["−", html.I(), "+"],
         className="legend",
-        title="The response before the ReLU. Each neuron's scale is fixed, and shared within a base.",
+        title="The response before the ReLU. A neuron's scale is fixed, and shared within a base.",
     )
     tools = [
         html.H2("Neurons"),

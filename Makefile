@@ -1,0 +1,33 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: run test lint docs
+
+run: .venv/app-installed
+	$(BIN)/perturber
+
+test: .venv/dev-installed
+	$(BIN)/pytest
+
+lint: .venv/dev-installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+docs: .venv/dev-installed
+	$(BIN)/python docs/make_reference.py
+	$(BIN)/python -m scenes.sheet docs/images/contact-sheet.jpg
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/app-installed: requirements.txt pyproject.toml | $(BIN)/python
+	$(BIN)/pip install -e .
+	touch $@
+
+# The browser tests use a Chromium on PATH, or else Playwright's own. With neither, they skip.
+.venv/dev-installed: requirements.txt pyproject.toml | $(BIN)/python
+	$(BIN)/pip install -e '.[dev]'
+	-command -v chromium || $(BIN)/playwright install chromium
+	touch $@ .venv/app-installed
