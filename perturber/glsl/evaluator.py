@@ -51,13 +51,13 @@ class Evaluator(Interpreter):
             if name in self._scopes.maps[0]:
                 raise Mistake(f"{name} is already declared")
             value = self.visit(initial) if initial else values.construct(kind, [constant(0)])
-            self._scopes[name] = Variable(as_type(value, kind), writable=not qualifiers)
+            self._scopes[str(name)] = Variable(as_type(value, kind), writable=not qualifiers)
 
     def assignment(self, tree: Tree) -> None:
         target, operator, expression = tree.children
         value, old = self.visit(expression), self.visit(target)
         if operator != "=":
-            value = values.binary(operator[0], old, value)
+            value = values.binary(str(operator)[0], old, value)
         value = as_type(value, type_name(old))
         self._store(target, value if self._where is None else np.where(self._where, value, old))
 
@@ -77,17 +77,17 @@ class Evaluator(Interpreter):
         first, *rest = tree.children
         result = self.visit(first)
         for operator, operand in zip(rest[::2], rest[1::2], strict=True):
-            result = values.binary(operator, result, self.visit(operand))
+            result = values.binary(str(operator), result, self.visit(operand))
         return result
 
     either = both = equality = order = sum = product = _chain
 
     def unary(self, tree: Tree) -> np.ndarray:
         operator, operand = tree.children
-        return values.unary(operator, self.visit(operand))
+        return values.unary(str(operator), self.visit(operand))
 
     def number(self, tree: Tree) -> np.ndarray:
-        text = tree.children[0]
+        text = str(tree.children[0])
         if not text.isdecimal():
             return constant(float(text.rstrip("fF")))
         if int(text) >= 2**31:
@@ -113,9 +113,10 @@ class Evaluator(Interpreter):
     def _store(self, target: Tree, value: np.ndarray) -> None:
         inner = target.children[0]
         if target.data == "variable":
-            if not self._scopes[inner].writable:
+            variable = self._scopes[str(inner)]
+            if not variable.writable:
                 raise Mistake(f"{inner} cannot be changed")
-            self._scopes[inner].value = value
+            variable.value = value
             return
         whole = self.visit(inner)
         picked = _picked(target, whole)
@@ -126,7 +127,7 @@ class Evaluator(Interpreter):
 
 
 def _picked(tree: Tree, whole: np.ndarray) -> list[int]:
-    selector = tree.children[1]
+    selector = str(tree.children[1])
     if whole.dtype != np.float32:
         raise Mistake(f"{type_name(whole)} has no components")
     if tree.data == "swizzle":

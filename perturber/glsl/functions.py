@@ -25,54 +25,53 @@ def _cross(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     return np.cross(as_type(a, "vec3"), as_type(b, "vec3"), axis=0)
 
 
-# By the number of arguments.
-_FUNCTIONS: dict[int, dict[str, Callable[..., np.ndarray]]] = {
-    1: {
-        "abs": np.abs,
-        "acos": np.arccos,
-        "asin": np.arcsin,
-        "atan": np.arctan,
-        "ceil": np.ceil,
-        "cos": np.cos,
-        "cosh": np.cosh,
-        "degrees": np.degrees,
-        "exp": np.exp,
-        "exp2": np.exp2,
-        "floor": np.floor,
-        "fract": lambda x: x - np.floor(x),
-        "inversesqrt": lambda x: 1 / np.sqrt(x),
-        "length": _length,
-        "log": np.log,
-        "log2": np.log2,
-        "normalize": lambda x: x / _length(x),
-        "radians": np.radians,
-        "round": np.rint,
-        "sign": np.sign,
-        "sin": np.sin,
-        "sinh": np.sinh,
-        "sqrt": np.sqrt,
-        "tan": np.tan,
-        "tanh": np.tanh,
-        "trunc": np.trunc,
-    },
-    2: {
-        "atan": np.arctan2,
-        "cross": _cross,
-        "distance": lambda a, b: _length(np.subtract(*same_type(a, b))),
-        "dot": _dot,
-        "max": np.maximum,
-        "min": np.minimum,
-        "mod": lambda x, y: x - y * np.floor(x / y),
-        "pow": np.power,
-        "reflect": lambda ray, normal: ray - 2 * _dot(normal, ray) * normal,
-        "step": lambda edge, x: (x >= edge).astype(np.float32),
-    },
-    3: {
-        "clamp": lambda x, low, high: np.minimum(np.maximum(x, low), high),
-        "mix": lambda a, b, share: a * (1 - share) + b * share,
-        "smoothstep": _smoothstep,
-    },
+Functions = dict[str, Callable[..., np.ndarray]]
+_OF_ONE: Functions = {
+    "abs": np.abs,
+    "acos": np.arccos,
+    "asin": np.arcsin,
+    "atan": np.arctan,
+    "ceil": np.ceil,
+    "cos": np.cos,
+    "cosh": np.cosh,
+    "degrees": np.degrees,
+    "exp": np.exp,
+    "exp2": np.exp2,
+    "floor": np.floor,
+    "fract": lambda x: x - np.floor(x),
+    "inversesqrt": lambda x: 1 / np.sqrt(x),
+    "length": _length,
+    "log": np.log,
+    "log2": np.log2,
+    "normalize": lambda x: x / _length(x),
+    "radians": np.radians,
+    "round": np.rint,
+    "sign": np.sign,
+    "sin": np.sin,
+    "sinh": np.sinh,
+    "sqrt": np.sqrt,
+    "tan": np.tan,
+    "tanh": np.tanh,
+    "trunc": np.trunc,
 }
+_OF_TWO: Functions = {
+    "atan": np.arctan2,
+    "cross": _cross,
+    "distance": lambda a, b: _length(np.subtract(*same_type(a, b))),
+    "dot": _dot,
+    "max": np.maximum,
+    "min": np.minimum,
+    "mod": lambda x, y: x - y * np.floor(x / y),
+    "pow": np.power,
+    "reflect": lambda ray, normal: ray - 2 * _dot(normal, ray) * normal,
+    "step": lambda edge, x: (x >= edge).astype(np.float32),
+}
+_OF_THREE: Functions = {
+    "clamp": lambda x, low, high: np.minimum(np.maximum(x, low), high),
+    "mix": lambda a, b, share: a * (1 - share) + b * share,
+    "smoothstep": _smoothstep,
+}
+_FUNCTIONS = {1: _OF_ONE, 2: _OF_TWO, 3: _OF_THREE}  # By the number of arguments.
 _KEEP_INTS = {"abs", "sign", "min", "max", "clamp"}
 NAMES = sorted({name for functions in _FUNCTIONS.values() for name in functions})
 

@@ -10,7 +10,7 @@ from perturber.scene import Frame
 def adjust(frame: Frame, hue: float, saturation: float, alpha: float) -> Frame:
     if (hue, saturation, alpha) == (0, 1, 1):
         return frame
-    levels = frame.pixels.astype(np.float32)
+    levels: np.ndarray = frame.pixels.astype(np.float32)
     if hue:
         hsv = cv2.cvtColor(levels, cv2.COLOR_RGB2HSV)
         turned = hsv[..., 0] + np.float32(hue % 360)

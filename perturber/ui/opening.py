@@ -42,7 +42,8 @@ def default_state() -> State:
 
 def first_screen(studio: Studio, asked: list[str], frame: SavedFrame | None) -> Start:
     """Models that were asked for must load. Of the others, those that do are taken."""
-    chosen, notices = list(asked), []
+    chosen = list(asked)
+    notices: list[str] = []
     missing: set[str] = set()
     for name in asked:
         studio.model(name)

@@ -30,7 +30,7 @@ async def _uploaded(request: Request, name: str) -> bytes:
 Upload = Annotated[bytes, Depends(_uploaded)]
 
 
-def explain(_request: Request, error: Exception) -> Response:
+async def explain(_request: Request, error: Exception) -> Response:
     """Bad input is an ordinary answer, which the page shows, and not an error in its console."""
     return JSONResponse({"error": str(error)})
 

@@ -26,7 +26,7 @@ def create_app(studio: Studio, start: Start, loopback_only: bool = True) -> ASGI
     server.include_router(routes(studio, start))
     dash = Dash(
         __name__,
-        server=server,
+        server=server,  # type: ignore[arg-type]
         title="Perturber",
         update_title="",
         assets_folder=str(SHIPPED / "assets"),

@@ -1,6 +1,7 @@
 """The attack's settings. They are not factors: only the overlay that they make is."""
 
 from dash import html
+from dash.development.base_component import Component
 
 from perturber.attack import STEPS_PER_EPS
 from perturber.nets import imagenet
@@ -45,5 +46,5 @@ def settings() -> list[html.Div]:
     ]
 
 
-def _line(label: str, help: str, *controls: object) -> html.Div:
+def _line(label: str, help: str, *controls: Component) -> html.Div:
     return html.Div([html.Span(label, className="name", title=help), *controls], className="line")
