@@ -13,7 +13,6 @@ from perturber import store
 from perturber.errors import PerturberError
 from perturber.nets import pgd
 from perturber.nets.classifier import Classifier, as_batch
-from perturber.nets.onnx_graph import TORCH_LOCK
 from perturber.nets.runtime import Prediction, respond_eagerly, top_classes
 from perturber.perturb import overlay
 from perturber.pipeline import render
@@ -87,7 +86,7 @@ class Attack:
         """The direction that raises the target, or lowers the first top class."""
         target = self.goal.target
         index = torch.tensor([self.before.index if target is None else target])
-        with TORCH_LOCK, torch.enable_grad():
+        with torch.enable_grad():
             images = (self._images + self.iterate).requires_grad_()
             loss = functional.cross_entropy(self.model(images), index.to(images.device))
             # Asking for the images' gradient alone leaves the weights without one.

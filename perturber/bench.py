@@ -13,7 +13,8 @@ import torch
 from perturber.attack import Attack, Goal
 from perturber.nets.classifier import as_batch
 from perturber.nets.loading import load_model
-from perturber.nets.onnx_graph import INPUT, graph_of
+from perturber.nets.onnx_export import INPUT
+from perturber.nets.onnx_graph import graph_of
 from perturber.nets.runtime import open_session, usable_cores
 from perturber.pipeline import render
 from perturber.state import DEFAULT, State

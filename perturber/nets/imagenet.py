@@ -1,29 +1,31 @@
-"""The names of the 1,000 ILSVRC-2012 classes, in their standard order."""
+"""The 1,000 ILSVRC-2012 classes (Russakovsky et al. 2015) in order, with their WordNet names."""
 
 from collections.abc import Sequence
 from functools import cache
 
-from timm.data import ImageNetInfo
-
 from perturber.errors import PerturberError, suggestion
+from perturber.files import SHIPPED
 
 # WordNet gives these four classes only two first names between them.
 _DISTINCT = {134: "crane (bird)", 517: "crane (machine)", 638: "maillot", 639: "tank suit"}
 
 
 @cache
-def wordnet_ids() -> tuple[str, ...]:
-    return tuple(ImageNetInfo().label_names())
+def _names_by_id() -> dict[str, list[str]]:
+    lines = (SHIPPED / "models" / "imagenet-classes.txt").read_text("utf-8").splitlines()
+    rows = (line.split(" ", 1) for line in lines)
+    return {wordnet_id: names.split(", ") for wordnet_id, names in rows}
 
 
 @cache
-def _all_names() -> tuple[list[str], ...]:
-    return tuple(description.split(", ") for description in ImageNetInfo().label_descriptions())
+def wordnet_ids() -> tuple[str, ...]:
+    return tuple(_names_by_id())
 
 
 @cache
 def labels() -> tuple[str, ...]:
-    return tuple(_DISTINCT.get(index, names[0]) for index, names in enumerate(_all_names()))
+    rows = enumerate(_names_by_id().values())
+    return tuple(_DISTINCT.get(index, names[0]) for index, names in rows)
 
 
 def search_names(model_labels: Sequence[str]) -> list[list[str]]:
@@ -32,7 +34,7 @@ def search_names(model_labels: Sequence[str]) -> list[list[str]]:
         return [[label] for label in model_labels]
     return [
         list(dict.fromkeys([label, *names, wordnet_id]))
-        for label, names, wordnet_id in zip(labels(), _all_names(), wordnet_ids(), strict=True)
+        for label, (wordnet_id, names) in zip(labels(), _names_by_id().items(), strict=True)
     ]
 
 

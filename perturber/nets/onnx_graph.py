@@ -2,36 +2,23 @@
 
 import hashlib
 import inspect
-import logging
-import threading
-import warnings
+import pickle
+import subprocess
+import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import onnx
 import torch
 from google.protobuf.message import DecodeError
-from torch import Tensor, nn
+from torch import Tensor
 
 from perturber.errors import PerturberError
 from perturber.files import cache_dir, write_file
-from perturber.images import FRAME_SIZE
+from perturber.nets import onnx_export
 from perturber.nets.classifier import Classifier
-
-INPUT = "images"
-# Tracing patches torch for the whole process, so no other thread may run a model meanwhile.
-TORCH_LOCK = threading.RLock()
-
-
-class _Tapped(nn.Module):
-    def __init__(self, model: Classifier) -> None:
-        super().__init__()
-        self.model = model
-
-    def forward(self, images: Tensor) -> tuple[Tensor, ...]:
-        logits, maps = self.model.with_maps(images, self.model.taps)
-        return logits, *(maps[layer] for layer in self.model.taps)
 
 
 def graph_of(model: Classifier, layers: Sequence[str]) -> bytes:
@@ -73,19 +60,19 @@ def _architecture(model: Classifier) -> onnx.ModelProto:
 def _identity(model: Classifier) -> str:
     """Changes with the modules, the code behind them and the exporter, but not with the weights."""
     digest = hashlib.sha256(f"{torch.__version__} {model.taps} {model}".encode())
-    sources = {inspect.getfile(type(module)) for module in model.modules()} | {__file__}
+    sources = {inspect.getfile(type(module)) for module in model.modules()} | {onnx_export.__file__}
     for source in sorted(sources):
         digest.update(Path(source).read_bytes())
     return digest.hexdigest()[:32]
 
 
 def _export(model: Classifier) -> onnx.ModelProto:
-    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
-    example = torch.zeros(1, 3, FRAME_SIZE, FRAME_SIZE)
-    with TORCH_LOCK, warnings.catch_warnings(action="ignore"):
-        # Optimising would fold the weights into nameless constants. The runtime does that later.
-        program = torch.onnx.export(
-            _Tapped(model).eval(), (example,), input_names=[INPUT], optimize=False, verbose=False
-        )
-    assert program is not None
-    return program.model_proto
+    """In a process of its own: the exporter patches torch while it runs, and keeps 300 MB after."""
+    with TemporaryDirectory() as folder:
+        path = Path(folder) / "graph.onnx"
+        command = [sys.executable, "-P", "-m", onnx_export.__name__, path]
+        ended = subprocess.run(command, input=pickle.dumps(model), capture_output=True)
+        if ended.returncode:
+            last_words = ended.stderr.decode(errors="replace").strip().rpartition("\n")[-1]
+            raise PerturberError(f"it cannot be exported ({last_words})")
+        return onnx.load(path)

@@ -12,7 +12,8 @@ import torch
 from perturber.errors import first_line
 from perturber.images import FRAME_SIZE
 from perturber.nets.classifier import Classifier, as_batch
-from perturber.nets.onnx_graph import INPUT, TORCH_LOCK, graph_of
+from perturber.nets.onnx_export import INPUT
+from perturber.nets.onnx_graph import graph_of
 
 _log = logging.getLogger(__name__)
 
@@ -39,7 +40,7 @@ def top_classes(logits: np.ndarray, labels: Sequence[str], count: int = 5) -> li
 
 
 def respond_eagerly(model: Classifier, frame: np.ndarray, layers: Sequence[str] = ()) -> Response:
-    with TORCH_LOCK, torch.no_grad():
+    with torch.no_grad():
         logits, maps = model.with_maps(torch.from_numpy(as_batch(frame)).to(model.device), layers)
     return Response(logits[0].cpu().numpy(), {name: maps[name][0].cpu().numpy() for name in layers})
 
@@ -74,12 +75,11 @@ class Runner:
         # A session has its own copy of the weights, so the model is kept only in its absence.
         self._engine: Classifier | onnxruntime.InferenceSession = model
         if model.device.type == "cpu":
+            # The exporter and the runtime have many errors of their own.
             try:
                 self._engine = open_session(graph_of(model, layers), threads or usable_cores())
                 self._check_against(model)
-            except (
-                Exception
-            ) as error:  # The exporter and the runtime have many errors of their own.
+            except Exception as error:
                 _log.warning(
                     "%s runs on torch, which is slower: %s.", model.name, first_line(error)
                 )

@@ -32,7 +32,7 @@ class Tab:
     def __init__(self, socket: WebSocket, studio: Studio) -> None:
         self.socket, self.studio = socket, studio
         self.tasks: dict[str, asyncio.Task[None]] = {}
-        # Held here too, so that other tabs cannot push this one's models out of the caches.
+        # Holding them keeps their models loaded.
         self.watchers: list[Watcher] = []
         self.attack: Attack | None = None
         self.unkept_overlay: str | None = None

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache, lru_cache
+from weakref import WeakValueDictionary
 
 import numpy as np
 import torch
@@ -49,7 +50,9 @@ class Studio:
         self.loader = ThreadPoolExecutor(1, "loader")
         self.attacks = ThreadPoolExecutor(1, "attacks")
         self.model = lru_cache(maxsize=2)(self._load)
-        self._runner = lru_cache(maxsize=4)(self._start_runner)
+        # A runner takes up to 80 MB, so it lives only while a tab shows it, or was the last to.
+        self._runners: WeakValueDictionary[tuple[str, str], Runner] = WeakValueDictionary()
+        self._last_shown: list[Watcher] = []
         self._scales = cache(self._calibrate)
         self._traits: dict[str, tuple[list[str], tuple[str, ...]]] = {}
         self.offered = known_models()
@@ -74,6 +77,7 @@ class Studio:
             run = self._runner(row.model, layer)
             scales = self._scales(base, layer)
             found.append(Watcher(row.model, base, *self._traits[row.model], layer, run, scales))
+        self._last_shown = found
         return found
 
     def close(self) -> None:
@@ -90,9 +94,12 @@ class Studio:
         self._traits[name] = model.labels, tuple(model.taps)
         return model.to(best_device(), memory_format=torch.channels_last)  # type: ignore[call-overload]
 
-    def _start_runner(self, name: str, layer: str) -> Runner:
-        # The two models run at once, each on its half of the cores.
-        return Runner(self.model(name), [layer], threads=max(usable_cores() // 2, 1))
+    def _runner(self, name: str, layer: str) -> Runner:
+        if (runner := self._runners.get((name, layer))) is None:
+            # The two models run at once, each on its half of the cores.
+            runner = Runner(self.model(name), [layer], threads=max(usable_cores() // 2, 1))
+            self._runners[name, layer] = runner
+        return runner
 
     def _calibrate(self, base: str, layer: str) -> np.ndarray:
         run = self._runner(base, layer)
