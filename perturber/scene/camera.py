@@ -24,7 +24,8 @@ class Camera:
     axes: np.ndarray  # The columns are left, up and ahead, in world space.
 
     def to_view(self, points: np.ndarray) -> np.ndarray:
-        return (points - self.eye) @ self.axes
+        # Transposed, since NumPy is slow to broadcast along rows of three.
+        return (self.axes.T @ points.T - (self.eye @ self.axes)[:, None]).T
 
 
 def direction(azimuth: float, elevation: float) -> np.ndarray:
@@ -37,7 +38,7 @@ def direction(azimuth: float, elevation: float) -> np.ndarray:
 def camera_of(state: State) -> Camera:
     back = direction(state.yaw, state.pitch)
     level_right = direction(state.yaw + 90, 0)
-    level_up = np.cross(back, level_right)
+    level_up = direction(state.yaw, state.pitch + 90)
     cos, sin = math.cos(math.radians(state.roll)), math.sin(math.radians(state.roll))
     right, up = cos * level_right + sin * level_up, cos * level_up - sin * level_right
     pan = (state.pan_x * right + state.pan_y * up) * FRAME_WIDTH

@@ -36,6 +36,11 @@ class Mesh:
         return float(self.positions[:, 1].min())
 
     @cached_property
+    def corners(self) -> np.ndarray:
+        """One row a vertex, which keeps what a shader reads side by side in memory."""
+        return np.column_stack([self.positions, self.normals, self.uv, self.openness])
+
+    @cached_property
     def areas(self) -> np.ndarray:
         a, b, c = self.positions[self.faces.T]
         return np.linalg.norm(np.cross(b - a, c - a), axis=1) / 2

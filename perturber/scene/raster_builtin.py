@@ -10,16 +10,29 @@ import math
 import numpy as np
 from numba import njit
 
+from perturber.scene.lanes import in_lanes
+
 Vector = tuple[float, float, float]
+
+# A hit is one integer, so that keeping the nearest needs no branch: 1 / z above, the face below.
+_FACE_BITS = 24
+_LAST_FACE = 2**_FACE_BITS - 1
+_NEARNESS_STEPS = 2.0**38
 
 
 def rasterise(
     vertices: np.ndarray, faces: np.ndarray, size: int, layers: int, focal: float, near: float
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    face = np.full((size, size, layers), -1, np.int32)
-    barycentric = np.full((size, size, layers, 3), -1, np.float32)
-    depth = np.full((size, size, layers), -1, np.float32)
-    _draw(to_pixel_space(vertices, size, focal), faces, near, face, barycentric, depth)
+    points = to_pixel_space(vertices, size, focal)
+    face = np.empty((size, size, layers), np.int32)
+    barycentric = np.empty((size, size, layers, 3), np.float32)
+    depth = np.empty((size, size, layers), np.float32)
+
+    def draw(lane: int, lanes: int) -> None:
+        hits = _hits(points, faces, near, size, layers, lane, lanes)
+        _resolve(points, faces, hits, lane, lanes, face, barycentric, depth)
+
+    in_lanes(draw)
     return face, barycentric, depth
 
 
@@ -44,67 +57,109 @@ def dot(a: Vector, b: Vector) -> float:
     return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
 
 
+@njit(cache=True, inline="always")
+def _whole_numbers(low: float, high: float, size: int) -> tuple[int, int]:
+    """The range from `low` to `high` within the picture, erring on the wide side."""
+    return math.ceil(min(max(low - 1e-6, 0), size)), math.floor(
+        max(min(high + 1e-6, size - 1), -1)
+    ) + 1
+
+
 @njit(cache=True, inline="always", error_model="numpy")
-def _span(a: Vector, b: Vector, c: Vector, axis: int, near: float, size: int) -> tuple[int, int]:
-    """The range of columns or rows that the part of the face beyond the near plane covers."""
+def _columns(edges: tuple[Vector, Vector, Vector], row: int, size: int) -> tuple[int, int]:
+    """The range of columns in which no edge's weight is negative."""
+    low, high = 0.0, float(size)
+    for edge in edges:
+        crossing = (edge[1] * row + edge[2]) * (-1 / edge[0])
+        low = max(low, crossing if edge[0] > 0 else low)
+        high = min(high, crossing if edge[0] < 0 else high)
+    return _whole_numbers(low, high, size)
+
+
+@njit(cache=True, inline="always", error_model="numpy")
+def _rows(a: Vector, b: Vector, c: Vector, near: float, size: int) -> tuple[int, int]:
+    """The range of rows that the part of the face beyond the near plane covers."""
     low, high = float(size), -1.0
-    for start, end in ((a, b), (b, c), (c, a)):
+    for start, stop in ((a, b), (b, c), (c, a)):
         if start[2] >= near:
-            at = start[axis] / start[2]
+            at = start[1] / start[2]
             low, high = min(low, at), max(high, at)
-        if (start[2] >= near) != (end[2] >= near):
-            share = (near - start[2]) / (end[2] - start[2])
-            at = (start[axis] + share * (end[axis] - start[axis])) / near
+        if (start[2] >= near) != (stop[2] >= near):
+            share = (near - start[2]) / (stop[2] - start[2])
+            at = (start[1] + share * (stop[1] - start[1])) / near
             low, high = min(low, at), max(high, at)
-    return math.ceil(max(low - 1e-6, 0.0)), math.floor(min(high + 1e-6, size - 1.0)) + 1
+    return _whole_numbers(low, high, size)
+
+
+@njit(cache=True, inline="always")
+def corners_of(points: np.ndarray, faces: np.ndarray, index: int) -> tuple[Vector, Vector, Vector]:
+    i, j, k = faces[index, 0], faces[index, 1], faces[index, 2]
+    return vector(points, i), vector(points, j), vector(points, k)
 
 
 # No fast maths: an edge must give exactly opposite values in the two faces that share it.
 @njit(cache=True, nogil=True, error_model="numpy")
-def _draw(
+def _hits(
     points: np.ndarray,
     faces: np.ndarray,
     near: float,
+    size: int,
+    layers: int,
+    lane: int,
+    lanes: int,
+) -> np.ndarray:
+    """The nearest hits in each pixel of this lane's rows, and 0 where there are none."""
+    hits = np.zeros((len(range(lane, size, lanes)), size, layers), np.int64)
+    for index in range(len(faces)):
+        a, b, c = corners_of(points, faces, index)
+        top, bottom = _rows(a, b, c, near, size)
+        volume = dot(a, cross(b, c))
+        if volume == 0:
+            continue
+        if volume < 0:
+            b, c = c, b
+        edge_a, edge_b, edge_c = edges = cross(b, c), cross(c, a), cross(a, b)
+        scale = near / abs(volume)
+        for own_row in range(-((lane - top) // lanes), -((lane - bottom) // lanes)):
+            row = lane + own_row * lanes
+            left, right = _columns(edges, row, size)
+            for column in range(left, right):
+                ray = (float(column), float(row), 1.0)
+                weight_a, weight_b, weight_c = dot(ray, edge_a), dot(ray, edge_b), dot(ray, edge_c)
+                nearness = (weight_a + weight_b + weight_c) * scale
+                if min(weight_a, weight_b, weight_c) < 0 or nearness > 1:
+                    continue
+                hit = int(nearness * _NEARNESS_STEPS) << _FACE_BITS | _LAST_FACE - index
+                for layer in range(layers):
+                    held = hits[own_row, column, layer]
+                    hits[own_row, column, layer], hit = max(hit, held), min(hit, held)
+    return hits
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _resolve(
+    points: np.ndarray,
+    faces: np.ndarray,
+    hits: np.ndarray,
+    lane: int,
+    lanes: int,
     face: np.ndarray,
     barycentric: np.ndarray,
     depth: np.ndarray,
 ) -> None:
-    size, _, layers = face.shape
-    for index in range(len(faces)):
-        a = vector(points, faces[index, 0])
-        b = vector(points, faces[index, 1])
-        c = vector(points, faces[index, 2])
-        left, right = _span(a, b, c, 0, near, size)
-        top, bottom = _span(a, b, c, 1, near, size)
-        edge_a, edge_b, edge_c = cross(b, c), cross(c, a), cross(a, b)
-        volume = dot(a, edge_a)
-        side = 1.0 if volume > 0 else -1.0
-        for row in range(top, bottom):
-            for column in range(left, right):
-                ray = (side * column, side * row, side)
-                weight_a, weight_b, weight_c = dot(ray, edge_a), dot(ray, edge_b), dot(ray, edge_c)
-                if min(weight_a, weight_b, weight_c) < 0:
-                    continue
-                scale = 1 / (weight_a + weight_b + weight_c)
-                z = abs(volume) * scale
-                if not near <= z < math.inf:
-                    continue
-                slot = layers
-                while slot and (
-                    face[row, column, slot - 1] < 0 or z < depth[row, column, slot - 1]
-                ):
-                    slot -= 1
-                if slot == layers:
-                    continue
-                for behind in range(layers - 1, slot, -1):
-                    face[row, column, behind] = face[row, column, behind - 1]
-                    depth[row, column, behind] = depth[row, column, behind - 1]
-                    for k in range(3):
-                        barycentric[row, column, behind, k] = barycentric[
-                            row, column, behind - 1, k
-                        ]
-                face[row, column, slot] = index
-                depth[row, column, slot] = z
-                barycentric[row, column, slot, 0] = weight_a * scale
-                barycentric[row, column, slot, 1] = weight_b * scale
-                barycentric[row, column, slot, 2] = weight_c * scale
+    for own_row, row in enumerate(range(lane, len(face), lanes)):
+        # Flat rows, which fill far faster.
+        faces_here, depths = face[row].reshape(-1), depth[row].reshape(-1)
+        weights_here = barycentric[row].reshape(-1)
+        faces_here[:], depths[:], weights_here[:] = -1, -1, -1
+        for at, hit in enumerate(hits[own_row].reshape(-1)):
+            if not hit:
+                continue
+            faces_here[at] = _LAST_FACE - (hit & _LAST_FACE)
+            a, b, c = corners_of(points, faces, faces_here[at])
+            ray = (float(at // face.shape[2]), float(row), 1.0)
+            weights = dot(ray, cross(b, c)), dot(ray, cross(c, a)), dot(ray, cross(a, b))
+            scale = 1 / (weights[0] + weights[1] + weights[2])
+            depths[at] = dot(weights, (a[2], b[2], c[2])) * scale
+            for corner in range(3):
+                weights_here[3 * at + corner] = weights[corner] * scale

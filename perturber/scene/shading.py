@@ -1,23 +1,24 @@
 """The one shader behind both rasterisers: from fragments to the object's colour and coverage."""
 
 import math
+from functools import partial
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 from numba import njit
 
 from perturber.scene.camera import FOCAL, Camera
+from perturber.scene.lanes import in_lanes
+from perturber.scene.lighting import lit, unit
 from perturber.scene.mesh import Mesh
 from perturber.scene.raster import Fragments
-from perturber.scene.raster_builtin import Vector, cross, dot, to_pixel_space, vector
+from perturber.scene.raster_builtin import corners_of, cross, dot, to_pixel_space
 from perturber.scene.texture import MipMap, Rgba, Volume, look_up, mix, trilinear
 
 SUPERSAMPLING = 2
+_BATCH = 400
 _PLAIN_WHITE = (255.0, 255.0, 255.0, 25.0)
-# Daylight, in linear RGB.
-_SUN = (0.80, 0.76, 0.68)
-_SKY = (0.50, 0.53, 0.58)
-_GROUND = (0.27, 0.26, 0.22)
 
 
 class Look(NamedTuple):
@@ -26,20 +27,27 @@ class Look(NamedTuple):
     light: np.ndarray
 
 
+class _Surface(NamedTuple):
+    corners: np.ndarray
+    faces: np.ndarray
+    slopes: np.ndarray
+    mipmap: MipMap
+    blur: Volume
+
+
 def shade(
     fragments: Fragments, mesh: Mesh, mipmap: MipMap, blur: Volume, camera: Camera, look: Look
 ) -> tuple[np.ndarray, np.ndarray]:
     """Colour in 0..255, multiplied by coverage, and coverage in 0..1, averaged over samples."""
     fine = len(fragments.face)
     size = fine // SUPERSAMPLING
-    colour, coverage = np.zeros((size, size, 3), np.float32), np.zeros((size, size), np.float32)
+    picture = np.zeros((size, size, 4), np.float32)
     points = to_pixel_space(camera.to_view(mesh.positions), fine, FOCAL)
-    texel_uv = mesh.uv * mipmap.levels[0, 1:].astype(np.float32)
+    texel_uv = mesh.uv @ np.diag(mipmap.levels[0, 1:]).astype(np.float32)
     slopes = _face_slopes(points, texel_uv, mesh.faces)
-    # One row a vertex keeps what a sample reads side by side in memory.
-    corners = np.column_stack([mesh.positions, mesh.normals, mesh.uv, mesh.openness])
-    _shade(fragments, corners, mesh.faces, slopes, mipmap, blur, camera.eye, look, colour, coverage)
-    return colour, coverage
+    surface = _Surface(mesh.corners, mesh.faces, slopes, mipmap, blur)
+    in_lanes(partial(_shade, fragments, surface, camera.eye, look, picture))
+    return cv2.cvtColor(picture, cv2.COLOR_RGBA2RGB), cv2.extractChannel(picture, 3)
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
@@ -48,7 +56,7 @@ def _face_slopes(points: np.ndarray, uv: np.ndarray, faces: np.ndarray) -> np.nd
     slopes = np.empty((len(faces), 7), np.float32)
     for index in range(len(faces)):
         i, j, k = faces[index, 0], faces[index, 1], faces[index, 2]
-        a, b, c = vector(points, i), vector(points, j), vector(points, k)
+        a, b, c = corners_of(points, faces, index)
         edge_a, edge_b, edge_c = cross(b, c), cross(c, a), cross(a, b)
         volume = dot(a, edge_a)
         scale = 1 / volume if volume else 0.0
@@ -72,91 +80,91 @@ def _mip_level(slopes: np.ndarray, face: int, u: float, v: float, z: float) -> f
     return 0.5 * math.log2(np.float32(widest))
 
 
-@njit(cache=True, inline="always")
-def _unit(x: float, y: float, z: float) -> Vector:
-    scale = 1 / math.sqrt(x * x + y * y + z * z + 1e-20)
-    return x * scale, y * scale, z * scale
-
-
-@njit(cache=True, inline="always")
-def _lit(surface: Rgba, normal: Vector, view: Vector, light: Vector, openness: float) -> Rgba:
-    """Sun, sky and ground light, a Blinn highlight and the sky's reflection, at a gamma of 2."""
-    gloss = surface[3] / 255
-    sun = max(dot(normal, light) + 0.1, 0.0) / 1.1 * openness
-    skyward = 0.5 + 0.5 * normal[1]
-    halfway = _unit(light[0] + view[0], light[1] + view[1], light[2] + view[2])
-    highlight = max(dot(normal, halfway), 0.0) ** 8
-    highlight = (0.7 * gloss * highlight**6 + 0.012 * highlight) * min(4 * sun, 1.0)
-    facing = min(abs(dot(normal, view)), 1.0)
-    horizon = min(max((2 * facing * normal[1] - view[1]) * 6 + 0.4, 0.15), 1.0)
-    mirrored = gloss * (0.06 + 0.7 * (1 - facing) ** 4) * horizon * openness
-
-    def channel(level: float, sun_tint: float, sky: float, ground: float) -> float:
-        diffuse = sun * sun_tint + openness * (ground + (sky - ground) * skyward)
-        linear = (level / 255) ** 2 * diffuse + highlight + mirrored * sky
-        if linear > 0.7:  # A soft shoulder, so that a white object keeps its form in the sun.
-            linear = 1 - 0.09 / (linear - 0.4)
-        return 255 * math.sqrt(linear)
-
-    return (
-        channel(surface[0], _SUN[0], _SKY[0], _GROUND[0]),
-        channel(surface[1], _SUN[1], _SKY[1], _GROUND[1]),
-        channel(surface[2], _SUN[2], _SKY[2], _GROUND[2]),
-        surface[3],
-    )
-
-
 @njit(cache=True, nogil=True, error_model="numpy", fastmath=True)
 def _shade(
     fragments: Fragments,
-    corners: np.ndarray,
-    faces: np.ndarray,
-    slopes: np.ndarray,
-    mipmap: MipMap,
-    blur: Volume,
+    surface: _Surface,
     eye: np.ndarray,
     look: Look,
-    colour: np.ndarray,
-    coverage: np.ndarray,
+    picture: np.ndarray,
+    lane: int,
+    lanes: int,
+) -> None:
+    """Samples go through each step in batches: short, plain loops become SIMD instructions."""
+    face_at = fragments.face
+    places = np.empty((_BATCH, 2), np.intp)
+    count = 0
+    for row in range(len(face_at)):
+        if row // SUPERSAMPLING % lanes != lane:
+            continue
+        for column in range(len(face_at)):
+            places[count, 0], places[count, 1] = row, column
+            count += face_at[row, column, 0] >= 0
+            if count == _BATCH:
+                _shade_batch(places, fragments, surface, eye, look, picture)
+                count = 0
+    _shade_batch(places[:count], fragments, surface, eye, look, picture)
+
+
+@njit(cache=True, error_model="numpy", fastmath=True)
+def _shade_batch(
+    places: np.ndarray,
+    fragments: Fragments,
+    surface: _Surface,
+    eye: np.ndarray,
+    look: Look,
+    picture: np.ndarray,
 ) -> None:
     face_at, weights_at, depth_at = fragments
-    texels, levels = mipmap
-    cells, origin, spacing, blur_share = blur
+    corners, faces, slopes, (texels, levels), (cells, origin, spacing, blur_share) = surface
+    count = len(places)
+    batch = np.empty((15, _BATCH), np.float32)
+    x, y, z, u, v = batch[0], batch[1], batch[2], batch[6], batch[7]
+    openness, side, level = batch[8], batch[9], batch[10]
+    rgba = batch[11:]
+
+    for n in range(count):
+        row, column = places[n, 0], places[n, 1]
+        face, weights = face_at[row, column, 0], weights_at[row, column, 0]
+        a, b, c = weights[0], weights[1], weights[2]
+        i, j, k = faces[face, 0], faces[face, 1], faces[face, 2]
+        for at in range(9):
+            batch[at, n] = a * corners[i, at] + b * corners[j, at] + c * corners[k, at]
+        side[n] = slopes[face, 6]
+        depth = depth_at[row, column, 0]
+        level[n] = _mip_level(slopes, face, u[n] * levels[0, 1], v[n] * levels[0, 2], depth)
+
+    if blur_share < 1:
+        for n in range(count):
+            _put(rgba, n, trilinear(texels, levels, u[n], v[n], level[n]))
+    if blur_share > 0:
+        for n in range(count):
+            at_x, at_y, at_z = x[n] - origin[0], y[n] - origin[1], z[n] - origin[2]
+            soft = look_up(cells, at_x / spacing, at_y / spacing, at_z / spacing)
+            _put(rgba, n, mix(_get(rgba, n), soft, blur_share) if blur_share < 1 else soft)
+
     light = (float(look.light[0]), float(look.light[1]), float(look.light[2]))
-    share = 1 / SUPERSAMPLING**2
-    at = np.empty(corners.shape[1], np.float32)
-    for row in range(len(face_at)):
-        for column in range(len(face_at)):
-            face = face_at[row, column, 0]
-            if face < 0:
-                continue
-            i, j, k = faces[face, 0], faces[face, 1], faces[face, 2]
-            a, b = weights_at[row, column, 0, 0], weights_at[row, column, 0, 1]
-            for n in range(9):
-                at[n] = a * corners[i, n] + b * corners[j, n] + (1 - a - b) * corners[k, n]
-            x, y, z, u, v, openness = at[0], at[1], at[2], at[6], at[7], at[8]
+    eye_x, eye_y, eye_z = eye[0], eye[1], eye[2]
+    for n in range(count):
+        plain = mix(_PLAIN_WHITE, _get(rgba, n), look.texture)
+        normal = unit(side[n] * batch[3, n], side[n] * batch[4, n], side[n] * batch[5, n])
+        view = unit(eye_x - x[n], eye_y - y[n], eye_z - z[n])
+        in_light = lit(plain, normal, view, light, max(openness[n], 0.0))
+        _put(rgba, n, mix(plain, in_light, look.lighting))
 
-            surface = _PLAIN_WHITE
-            if blur_share < 1:
-                depth = depth_at[row, column, 0]
-                level = _mip_level(slopes, face, u * levels[0, 1], v * levels[0, 2], depth)
-                surface = trilinear(texels, levels, u, v, level)
-            if blur_share > 0:
-                cell = (
-                    (x - origin[0]) / spacing,
-                    (y - origin[1]) / spacing,
-                    (z - origin[2]) / spacing,
-                )
-                surface = mix(surface, look_up(cells, cell[0], cell[1], cell[2]), blur_share)
-            surface = mix(_PLAIN_WHITE, surface, look.texture)
+    share = np.float32(1 / SUPERSAMPLING**2)
+    for n in range(count):
+        top, left = places[n, 0] // SUPERSAMPLING, places[n, 1] // SUPERSAMPLING
+        for channel in range(3):
+            picture[top, left, channel] += share * rgba[channel, n]
+        picture[top, left, 3] += share
 
-            side = slopes[face, 6]
-            normal = _unit(side * at[3], side * at[4], side * at[5])
-            view = _unit(eye[0] - x, eye[1] - y, eye[2] - z)
-            lit = _lit(surface, normal, view, light, max(openness, 0.0))
-            shaded = mix(surface, lit, look.lighting)
-            top, left = row // SUPERSAMPLING, column // SUPERSAMPLING
-            colour[top, left, 0] += share * shaded[0]
-            colour[top, left, 1] += share * shaded[1]
-            colour[top, left, 2] += share * shaded[2]
-            coverage[top, left] += share
+
+@njit(cache=True, inline="always")
+def _get(rgba: np.ndarray, n: int) -> Rgba:
+    return float(rgba[0, n]), float(rgba[1, n]), float(rgba[2, n]), float(rgba[3, n])
+
+
+@njit(cache=True, inline="always")
+def _put(rgba: np.ndarray, n: int, value: Rgba) -> None:
+    rgba[0, n], rgba[1, n], rgba[2, n], rgba[3, n] = value
