@@ -178,17 +178,28 @@ def _complaint(name: str, value: Any) -> str:
     return f"{name} must be {factor.accepts}, not {repr(value)[:80]}.{factor.hint(value)}"
 
 
+def looks_like_a_path(name: str, value: Any) -> bool:
+    """Judged without the disk. A backdrop without a suffix is more likely a mistyped name."""
+    return _may_be_a_path(name, value) and (
+        isinstance(FACTORS[name], Photo) or bool(Path(value).suffix)
+    )
+
+
 def names_a_file(name: str, value: Any, folder: Path = Path()) -> bool:
     """Whether a factor's value is meant as the path of an image, counting from `folder`."""
+    return looks_like_a_path(name, value) or (
+        _may_be_a_path(name, value) and os.path.isfile(folder / value)  # noqa: PTH113
+    )
+
+
+def _may_be_a_path(name: str, value: Any) -> bool:
     factor = FACTORS.get(name)
     if not isinstance(factor, Photo | Backdrop) or not isinstance(value, str | os.PathLike):
         return False
     try:
         factor.check(value)
     except ValueError:
-        # A backdrop without a suffix is more likely a mistyped name than a missing file.
-        path = folder / value
-        return isinstance(factor, Photo) or bool(path.suffix) or os.path.isfile(path)  # noqa: PTH113
+        return True
     return False
 
 

@@ -19,7 +19,7 @@ from perturber.export.state_files import parse_state
 from perturber.images import decode_image
 from perturber.nets.catalogue import bases
 from perturber.scene.raster import has_pytorch3d
-from perturber.state import DEFAULT, FACTORS, State
+from perturber.state import DEFAULT, FACTORS, State, looks_like_a_path
 from perturber.ui.studio import Studio
 from perturber.ui.view import Row, View
 
@@ -117,7 +117,14 @@ def keep_image(data: bytes, name: str) -> str:
 def open_file(data: bytes, name: str) -> dict[str, Any]:
     """A saved frame or a state file gives a state. Any other image becomes the photo."""
     if name.lower().endswith(".json") and not data.startswith(PNG_SIGNATURE):
-        return {"state": State.from_references(parse_state(data, name)).model_dump()}
+        values = parse_state(data, name)
+        for factor, value in values.items():
+            if looks_like_a_path(factor, value):
+                raise PerturberError(
+                    f"{name} names a file for {factor}, and the page cannot open files by their "
+                    f"path. Start Perturber with --state {name} instead."
+                )
+        return {"state": State.from_references(values).model_dump()}
     try:
         frame = decode_frame(data, name)
     except NotASavedFrame as reason:
