@@ -22,8 +22,9 @@ def batch_loss(student: Classifier, base: Classifier, batch: Batch, recipe: Reci
         recipe.label_weight,
     )
     if recipe.kind == "adversarial":
-        victim = base if batch.on_base else student
-        shown = _attacked(victim, clean, shown, target, recipe.eps_for(batch.on_base))
+        # The base is so far from linear that one step on it finds little that transfers.
+        victim, steps = (base, 2) if batch.on_base else (student, 1)
+        shown = _attacked(victim, clean, shown, target, recipe.eps_for(batch.on_base) / 255, steps)
 
     answers, seen = student.with_maps(shown, layers)
     mismatch = torch.stack([_mismatch(seen[layer], wanted[layer]) for layer in layers]).mean(0)
@@ -47,11 +48,14 @@ def _mismatch(seen: Tensor, wanted: Tensor) -> Tensor:
 
 
 def _attacked(
-    model: Classifier, clean: Tensor, start: Tensor, target: Tensor, eps: float
+    model: Classifier, clean: Tensor, start: Tensor, target: Tensor, eps: float, steps: int
 ) -> Tensor:
-    """One signed step from a random start (Wong et al. 2020), away from the likeliest class."""
-    start.requires_grad_()
-    loss = functional.cross_entropy(model(start).float(), target.argmax(1), reduction="sum")
-    (gradient,) = torch.autograd.grad(loss, start)
-    delta = pgd.step(start.detach() - clean, gradient, "linf", 1.25 * eps / 255)
-    return clean + pgd.project(delta, clean, "linf", eps / 255)
+    """Signed steps from a random start (Wong et al. 2020), away from the likeliest class."""
+    delta = start - clean
+    for step in range(steps):
+        probe = (clean + delta).requires_grad_()
+        loss = functional.cross_entropy(model(probe).float(), target.argmax(1), reduction="sum")
+        (gradient,) = torch.autograd.grad(loss, probe)
+        moved = pgd.step(delta, gradient, "linf", 1.25 * eps / (step + 1))
+        delta = pgd.project(moved, clean, "linf", eps)
+    return clean + delta

@@ -41,4 +41,25 @@ class Recipe:
         return min((step + 1) / min(20, self.steps), 1) * (1 - step / self.steps)
 
 
-RECIPES = {"adversarial": Recipe("adversarial"), "stylized": Recipe("stylized")}
+RECIPES = {
+    "adversarial": Recipe(
+        "adversarial",
+        steps=2000,
+        batch=16,
+        rate=0.006,
+        vector_rate=0.001,
+        taper=0.6,
+        sizes=((0.0, 128), (0.25, 160), (0.85, 208)),
+    ),
+    "stylized": Recipe(
+        "stylized",
+        steps=2400,
+        batch=16,
+        rate=0.012,
+        vector_rate=0.002,
+        sizes=((0.0, 128), (0.4, 160), (0.85, 208)),
+        feature_weight=1.5,
+        restyled_share=0.875,
+        strength=0.8,
+    ),
+}
