@@ -36,14 +36,24 @@ def finetune(
         int | None,
         typer.Option(min=1, metavar="N", help=f"Over all processes. {_defaults('batch')}"),
     ] = None,
+    blend: Annotated[
+        float,
+        typer.Option(
+            metavar="SHARE",
+            help="How much of the change to apply, from 0 to 1. Less keeps more clean accuracy. "
+            "A finished run takes another without training again.",
+        ),
+    ] = 1.0,
 ) -> None:
     """Train a model's adversarial or stylized variant. Run it again to resume."""
     if (kind is Kind.STYLIZED) != (styles is not None):
         raise PerturberError("A stylized fine-tune needs --styles, and no other kind takes it.")
+    if not 0 <= blend <= 1:
+        raise PerturberError(f"--blend must be from 0 to 1, not {blend:g}.")
     recipe = RECIPES[kind]
     recipe = replace(recipe, steps=steps or recipe.steps, batch=batch or recipe.batch)
 
     from perturber.nets.loading import load_model
     from perturber.train.finetune import finetune as train
 
-    train(load_model(name), images, styles, output, recipe)
+    train(load_model(name), images, styles, output, recipe, blend)

@@ -65,8 +65,8 @@ def same_weights(ours: dict[str, Tensor], theirs: dict[str, Tensor]) -> bool:
     )
 
 
-def merge(delta: Delta, model: Classifier) -> None:
-    """Apply the delta to the model's weights, in place."""
+def merge(delta: Delta, model: Classifier, blend: float = 1.0) -> None:
+    """Apply the delta to the model's weights, in place: all of it, or the share `blend`."""
     if not same_weights(delta.marks, fingerprint(model)):
         raise PerturberError(
             f"This fine-tune was trained on other weights than those found for {delta.base}. "
@@ -79,7 +79,7 @@ def merge(delta: Delta, model: Classifier) -> None:
         except (KeyError, RuntimeError):
             raise PerturberError(f"This fine-tune does not fit {delta.base}.") from None
         for name, values in merged.items():
-            parameters[name].copy_(values)
+            parameters[name].lerp_(values, blend)
 
 
 def write(delta: Delta, path: Path) -> None:

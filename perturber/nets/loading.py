@@ -45,18 +45,19 @@ def load_model(name: str) -> Classifier:
     """
     if name in bases():
         return _load_base(bases()[name])
-    path = _checkpoint(name)
+    variant, step = _checkpoint(name)
+    path = variant.checkpoint(step)
     delta = deltas.read(path)
     if delta.base not in bases():
         raise PerturberError(f"{path} is a fine-tune of {delta.base!r}, which is no known model.")
     model = _load_base(bases()[delta.base])
-    deltas.merge(delta, model)
+    deltas.merge(delta, model, variant.run()["blend"])
     model.name = name
     return model
 
 
-def _checkpoint(name: str) -> Path:
-    """The delta that a name stands for: without a step, the newest."""
+def _checkpoint(name: str) -> tuple[Variant, int]:
+    """The checkpoint that a name stands for: without a step, the newest."""
     stem, at, step = name.rpartition("@")
     # A folder may have an @ in its own name.
     if not at or _variant(name):
@@ -73,7 +74,7 @@ def _checkpoint(name: str) -> Path:
     steps = [str(number) for number in variant.steps()]
     if at and step not in steps:
         raise PerturberError(f"{stem} has no checkpoint {step!r}. Choose from {', '.join(steps)}.")
-    return variant.checkpoint(int(step if at else steps[-1]))
+    return variant, int(step if at else steps[-1])
 
 
 def _variant(name: str) -> Variant | None:

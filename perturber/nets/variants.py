@@ -34,8 +34,12 @@ class Variant:
         return self.folder / f"step-{step}.safetensors"
 
     def run(self) -> dict[str, Any]:
-        """What was trained, on what, and by which recipe."""
-        return _read(self.folder / RUN_FILE, RUN_FORMAT)
+        """What was trained, on what and by which recipe, and the share of the change to apply."""
+        path = self.folder / RUN_FILE
+        run = _read(path, RUN_FORMAT)
+        if not isinstance(run.get("blend"), int | float) or not 0 <= run["blend"] <= 1:
+            raise PerturberError(f'{path} must give a "blend" from 0 to 1.')
+        return run
 
     def figures(self) -> dict[str, Any]:
         return _read(self.folder / FIGURES_FILE, FIGURES_FORMAT)

@@ -58,7 +58,7 @@ class Batches(Dataset[Batch]):
             self._order = np.random.default_rng([recipe.seed, 0, epoch]).permutation(len(photos))
         index = self._order[turn]
         random = np.random.default_rng([recipe.seed, 1, number])
-        shares = (min(recipe.zoom * size / SIZE, 0.85), 1)
+        shares = (min(size / SIZE, 0.85), 1)
         clean = random_crop(read_image(photos.paths[index]), size, shares, random)
         shown = clean.astype(np.float32)
         if recipe.kind == "adversarial":

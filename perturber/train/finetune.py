@@ -1,5 +1,6 @@
 """A whole fine-tune: its folder, its progress, its checkpoints, and resuming it."""
 
+import copy
 import hashlib
 import io
 import json
@@ -33,9 +34,18 @@ _MEASURED_SAMPLES = 48
 
 
 def finetune(
-    base: Classifier, images: Path, styles: Path | None, output: Path, recipe: Recipe
+    base: Classifier,
+    images: Path,
+    styles: Path | None,
+    output: Path,
+    recipe: Recipe,
+    blend: float = 1.0,
 ) -> None:
-    """Train into `output`, going on from where an interrupted run of the same kind stopped."""
+    """Train into `output`, going on from where an interrupted run of the same kind stopped.
+
+    `blend` is the share of the change that loading applies (Wortsman et al. 2022). It plays no
+    part in training, so a finished run can be given another.
+    """
     if base.name != base.base:
         raise PerturberError(f"{base.name} is a fine-tune already. Start from {base.base}.")
     photos, held_out = labelled(images, base.labels).split()
@@ -49,6 +59,7 @@ def finetune(
         "styles": len(paintings),
         "listing": _digest([*photos.paths, *paintings], photos.labels),
         "recipe": asdict(recipe),
+        "blend": blend,
     }
     variant = Variant(output)
     with joined() as team:
@@ -56,8 +67,7 @@ def finetune(
             raise PerturberError(f"A batch of {recipe.batch} is too small for so many processes.")
         saved = team.from_leader(lambda: _open(variant, run))
         if saved == "finished":
-            if team.leads:
-                Console(stderr=True).print(f"{output} is finished already.", markup=False)
+            _console(team).print(f"{output} is finished already. Its blend is {blend:g}.")
             return
         first = Batches(photos, paintings, recipe, 0, 1).first_crops(_MEASURED_SAMPLES)
         trainer = Trainer(base, as_images(first), recipe, team)
@@ -69,7 +79,7 @@ def finetune(
 
 def _train(trainer: Trainer, batches: Batches, held_out: Photos, variant: Variant) -> None:
     recipe, team = trainer.recipe, trainer.team
-    console = Console(stderr=True, quiet=not team.leads, markup=False, highlight=False)
+    console = _console(team)
     if trainer.step:
         console.print(f"Resuming at step {trainer.step} of {recipe.steps}.")
     elif team.leads:
@@ -107,8 +117,9 @@ def _save(trainer: Trainer, held_out: Photos, variant: Variant) -> str:
         return ""
     if not held_out:
         return f", saved {checkpoint.name}"
-    with torch.nn.utils.parametrize.cached():
-        answers = logits_of(trainer.student.model, held_out.paths).argmax(1)
+    model = copy.deepcopy(trainer.base).cpu()
+    deltas.merge(deltas.read(checkpoint), model, variant.run()["blend"])
+    answers = logits_of(model.to(trainer.team.device), held_out.paths).argmax(1)
     top1 = (answers == torch.tensor(held_out.labels)).float().mean()
     return f", saved {checkpoint.name}, top-1 {top1:.0%} on {len(held_out)} held-out photos"
 
@@ -123,19 +134,24 @@ def _open(variant: Variant, run: dict[str, Any]) -> Any:
             write_file(folder / variants.RUN_FILE, text.encode())
     except OSError as error:
         raise PerturberError(f"Cannot write to {folder}: {first_line(error)}.") from None
-    if variant.run() != json.loads(text):
+    if {**variant.run(), "blend": run["blend"]} != json.loads(text):
         raise PerturberError(
             f"{folder} holds a run with other photos or settings (see its {variants.RUN_FILE}). "
             "Repeat that command to resume it, or choose another output folder."
         )
+    write_file(folder / variants.RUN_FILE, text.encode())
     if run["recipe"]["steps"] in variant.steps():
         return "finished"
     if not (path := folder / RESUME_FILE).exists():
         return None
     try:
         return torch.load(path, "cpu", weights_only=True)
-    except (OSError, RuntimeError, EOFError, pickle.UnpicklingError):
+    except (OSError, RuntimeError, EOFError, LookupError, ValueError, pickle.UnpicklingError):
         raise PerturberError(f"{path} is damaged. Delete it to start again.") from None
+
+
+def _console(team: Team) -> Console:
+    return Console(stderr=True, quiet=not team.leads, markup=False, highlight=False, soft_wrap=True)
 
 
 def _digest(paths: list[Path], labels: list[int]) -> str:

@@ -7,21 +7,27 @@ from dataclasses import dataclass
 @dataclass(frozen=True)
 class Recipe:
     kind: str
-    steps: int = 2000
-    batch: int = 32
+    steps: int
+    # The learning rates of the low-rank factors, and of the gains and biases.
+    rate: float
+    vector_rate: float
+    # The share of the run at which each side of the crops starts, and that side.
+    sizes: tuple[tuple[float, int], ...]
+    batch: int = 16
     seed: int = 0
     rank: int = 44
-    rate: float = 0.02
-    vector_rate: float = 0.004
+    # A layer learns (16 / its stride) ** taper times as fast.
     taper: float = 0.0
-    # The side of the crops, and the share of the run at which each side starts.
-    sizes: tuple[tuple[float, int], ...] = ((0.0, 112),)
-    zoom: float = 1.0
+    # The label's share of the target, beside the base's prediction on the clean crop.
     label_weight: float = 0.2
     feature_weight: float = 4.0
+
+    # Adversarial: L∞ bounds in grey levels, and the share of batches attacked on the base.
     eps: float = 1.25
     transfer_share: float = 0.25
     transfer_eps: float = 4.0
+
+    # Stylized: the texture's contrast, and the share of styles taken from the photos themselves.
     restyled_share: float = 0.75
     strength: float = 1.0
     photo_share: float = 0.5
@@ -45,7 +51,6 @@ RECIPES = {
     "adversarial": Recipe(
         "adversarial",
         steps=2000,
-        batch=16,
         rate=0.006,
         vector_rate=0.001,
         taper=0.6,
@@ -54,7 +59,6 @@ RECIPES = {
     "stylized": Recipe(
         "stylized",
         steps=2400,
-        batch=16,
         rate=0.012,
         vector_rate=0.002,
         sizes=((0.0, 128), (0.4, 160), (0.85, 208)),

@@ -60,7 +60,12 @@ def test_every_figure_of_a_model_that_can_be_solved(tmp_path):
     model = strongest_channel()
     figures = evaluate(model, model, labelled(tmp_path, LABELS), 250, None)
     assert (figures["top1"]["count"], figures["top5"]["count"], figures["top1"]["n"]) == (5, 6, 6)
-    assert {eps: f["count"] for eps, f in figures["linf"].items()} == {"1": 4, "2": 3, "4": 2, "8": 1}
+    assert {eps: f["count"] for eps, f in figures["linf"].items()} == {
+        "1": 4,
+        "2": 3,
+        "4": 2,
+        "8": 1,
+    }
     # An L2 attack closes a lead of 255 √2 ε / 224 grey levels, less what the blue channel wastes.
     assert [figures["l2"][eps]["count"] for eps in ("0.5", "1", "4")] == [5, 4, 3]
     assert (figures["transfer"]["count"], figures["transfer"]["n"]) == (2, 6)

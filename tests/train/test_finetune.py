@@ -39,7 +39,8 @@ def finished(tiny, colours, tmp_path_factory, plain_cpu):
 
 def tuned(tiny, variant):
     model = tiny.network()
-    deltas.merge(deltas.read(variant.checkpoint(variant.steps()[-1])), model)
+    delta = deltas.read(variant.checkpoint(variant.steps()[-1]))
+    deltas.merge(delta, model, variant.run()["blend"])
     return model
 
 
@@ -87,9 +88,11 @@ def test_a_checkpoint_answers_as_the_student_did(tiny, colours, tmp_path):
     assert torch.allclose(trainer.student.model(images), base(images), atol=1e-6)
     for step in range(8):
         trainer.learn(batches[step])
-    deltas.write(trainer.student.delta(), Variant(tmp_path).checkpoint(8))
+    deltas.write(trainer.student.delta(), tmp_path / "delta")
+    merged = tiny.network()
+    deltas.merge(deltas.read(tmp_path / "delta"), merged)
     wanted = trainer.student.model(images)
-    error = tuned(tiny, Variant(tmp_path))(images) - wanted
+    error = merged(images) - wanted
     assert error.norm() < 0.02 * (wanted - base(images)).norm()
 
 
@@ -129,6 +132,13 @@ def test_a_finished_run_is_left_as_it_is(tiny, colours, finished, capsys):
     finetune(tiny.network(), colours, None, finished.folder, tiny.recipe)
     assert "finished already" in capsys.readouterr().err
     assert finished.checkpoint(16).stat().st_mtime_ns == written
+
+
+def test_a_finished_run_takes_another_blend_without_training(tiny, colours, finished, tmp_path):
+    shutil.copytree(finished.folder, tmp_path, dirs_exist_ok=True)
+    finetune(tiny.network(), colours, None, tmp_path, tiny.recipe, blend=0.25)
+    assert Variant(tmp_path).run() == {**finished.run(), "blend": 0.25}
+    assert gap(tiny, Variant(tmp_path), finished) == pytest.approx(0.75, abs=1e-3)
 
 
 def test_a_folder_in_other_use_is_refused(tiny, colours, finished, tmp_path):

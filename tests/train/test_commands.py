@@ -1,0 +1,52 @@
+import json
+import shutil
+
+import pytest
+
+from perturber.cli import main
+
+
+@pytest.fixture
+def run(capsys):
+    def command(*arguments):
+        with pytest.raises(SystemExit) as end:
+            main([str(argument) for argument in arguments])
+        return end.value.code, *capsys.readouterr()
+
+    return command
+
+
+@pytest.fixture
+def photos(colours, tmp_path):
+    for name, label in [("red", "n02099601"), ("green", "Egyptian cat")]:
+        (tmp_path / "photos" / label).mkdir(parents=True)
+        shutil.copy(colours / name / "0.png", tmp_path / "photos" / label)
+    return tmp_path / "photos"
+
+
+def test_a_real_model_is_fine_tuned_and_then_evaluated(run, resnet, photos, colours, tmp_path):
+    output, model = tmp_path / "run", ["--model", "resnet18"]
+    options = ["--images", photos, "--styles", colours, "--steps", 1, "--batch", 2, "--blend", 0.5]
+    status, _, progress = run("finetune", "stylized", *model, *options, "-o", output)
+    assert (status, "saved step-1.safetensors" in progress) == (0, True)
+    assert json.loads((output / "run.json").read_text())["blend"] == 0.5
+
+    status, printed, _ = run("evaluate", "--model", f"{output}@1", "--images", photos, "--json")
+    figures = json.loads(printed)
+    assert (status, figures["top1"]["n"], figures["transfer"]["n"]) == (0, 2, 2)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["stylized"], "needs --styles"),
+        (["adversarial", "--styles", "."], "no other kind takes it"),
+        (["adversarial", "--blend", "nan"], "--blend must be from 0 to 1"),
+        (["adversarial", "--steps", "0"], "--steps"),
+        (["adversarial", "--model", "resnet81"], "no model 'resnet81'"),
+    ],
+)
+def test_mistakes_get_one_line_and_leave_nothing(run, photos, tmp_path, arguments, message):
+    status, _, error = run("finetune", *arguments, "--images", photos, "-o", tmp_path / "run")
+    assert status and message in error and error.count("\n") == 1
+    assert not (tmp_path / "run").exists()
