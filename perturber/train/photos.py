@@ -35,7 +35,7 @@ class Photos:
 
 
 def evenly_spaced(total: int, count: int) -> list[int]:
-    """At most `count` places out of `total`. Photos are sorted by class, so these span the classes."""
+    """At most `count` places out of `total`. Photos are sorted by class, so these span them all."""
     count = min(count, total)
     return [place * total // count for place in range(count)]
 
@@ -84,7 +84,7 @@ def resized(image: np.ndarray, side: int) -> np.ndarray:
 
 
 def centre_crop(image: np.ndarray) -> np.ndarray:
-    """The middle 224 px at a shorter side of 256 px. A 224 px square is taken as already cropped."""
+    """The middle 224 px at a shorter side of 256 px. A 224 px square counts as cropped already."""
     height, width = image.shape[:2]
     if height == width == SIZE:
         return image

@@ -112,7 +112,7 @@ class Student(nn.Module):
 
 
 class _Seen(NamedTuple):
-    """A layer on a sample: its inputs' whitening, its outputs' spread, and the pixels between them."""
+    """A layer on a sample: its inputs' whitening, and its outputs' spread and spacing in pixels."""
 
     whitening: Tensor | None
     spread: Tensor

@@ -18,7 +18,8 @@ def stripes(size, colour):
 @pytest.mark.parametrize("seed", range(6))
 def test_the_outline_stays_and_the_colour_and_texture_are_the_styles(seed):
     inside = disc(160)
-    photo = np.where(inside[..., None], stripes(160, (180, 130, 90)).swapaxes(0, 1), 20)
+    grain = np.random.default_rng(9).normal(0, 10, (160, 160, 1))
+    photo = np.where(inside[..., None], (180, 130, 90) + grain, 20)
     style = stripes(224, (40, 90, 170))
     result = restyle(photo.astype(np.uint8), style, np.random.default_rng(seed), 0.8)
     grey = result.mean(2)
@@ -28,8 +29,10 @@ def test_the_outline_stays_and_the_colour_and_texture_are_the_styles(seed):
     assert grey[inside & (depth < 5)].mean() > grey[~inside & (reach < 5)].mean() + 25
     red, green, blue = result.mean((0, 1))
     assert blue > green > red
-    across, down = (np.abs(np.diff(grey[55:105, 55:105], axis=axis)).mean() for axis in (1, 0))
-    assert across > down
+    middle = np.s_[55:105, 55:105]
+    across, down = (np.abs(np.diff(grey[middle], axis=axis)).mean() for axis in (1, 0))
+    assert across > 1.5 * down
+    assert np.corrcoef(grey[middle].ravel(), grain[middle].ravel())[0, 1] < 0.25
 
 
 @pytest.mark.parametrize("level", [0, 255])
