@@ -1,10 +1,13 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+from playwright.sync_api import Error, sync_playwright
 
 import perturber
+from perturber.cli import main
 
 settings.register_profile(
     "seeded",
@@ -60,6 +63,29 @@ def resnet(private_folders):
 @pytest.fixture(params=["inception", "resnet"])
 def model(request):
     return request.getfixturevalue(request.param)
+
+
+@pytest.fixture
+def run(capsys):
+    """Runs the command line, and gives its exit status, its output and its errors."""
+
+    def command(*arguments):
+        with pytest.raises(SystemExit) as end:
+            main([str(argument) for argument in arguments])
+        return end.value.code, *capsys.readouterr()
+
+    return command
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        try:
+            chromium = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        except Error as error:
+            pytest.skip(f"Chromium does not start: {error.message.splitlines()[0]}")
+        with chromium:
+            yield chromium
 
 
 @pytest.hookimpl(wrapper=True)

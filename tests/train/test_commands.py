@@ -3,18 +3,6 @@ import shutil
 
 import pytest
 
-from perturber.cli import main
-
-
-@pytest.fixture
-def run(capsys):
-    def command(*arguments):
-        with pytest.raises(SystemExit) as end:
-            main([str(argument) for argument in arguments])
-        return end.value.code, *capsys.readouterr()
-
-    return command
-
 
 @pytest.fixture
 def photos(colours, tmp_path):

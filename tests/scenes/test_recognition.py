@@ -1,0 +1,10 @@
+import pytest
+
+from scenes.recognition import CLASSES, recognition
+
+
+@pytest.mark.parametrize("name", CLASSES)
+def test_both_networks_know_each_object(model, name):
+    probability, views = recognition(model, name)
+    assert probability >= 0.7
+    assert views >= 20
