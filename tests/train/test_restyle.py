@@ -19,7 +19,7 @@ def stripes(size, colour):
 def test_the_outline_stays_and_the_colour_and_texture_are_the_styles(seed):
     inside = disc(160)
     grain = np.random.default_rng(9).normal(0, 10, (160, 160, 1))
-    photo = np.where(inside[..., None], (180, 130, 90) + grain, 20)
+    photo = np.where(inside[..., None], np.add((180, 130, 90), grain), 20)
     style = stripes(224, (40, 90, 170))
     result = restyle(photo.astype(np.uint8), style, np.random.default_rng(seed), 0.8)
     grey = result.mean(2)

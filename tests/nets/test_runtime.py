@@ -1,0 +1,82 @@
+import copy
+
+import numpy as np
+import pytest
+import torch
+from torch import nn
+
+from perturber import State, render
+from perturber.attack import Attack, Goal
+from perturber.files import cache_dir
+from perturber.nets import onnx_graph
+from perturber.nets.classifier import Classifier
+from perturber.nets.runtime import Runner, respond_eagerly, top_classes
+
+FRAME = render(State(object="cat", noise=0.05))
+
+
+def assert_same(got, expected, tolerance=2e-5):
+    assert got.maps.keys() == expected.maps.keys()
+    for ours, theirs in [(got.logits, expected.logits)] + [
+        (got.maps[layer], expected.maps[layer]) for layer in got.maps
+    ]:
+        assert np.abs(ours - theirs).max() <= tolerance * np.abs(theirs).max()
+
+
+def tiny():
+    network = nn.Sequential(nn.Conv2d(3, 4, 224), nn.ReLU(), nn.Flatten())
+    return Classifier("tiny", network, [0] * 3, [1] * 3, {"only": "1"})
+
+
+def test_the_fast_path_gives_torchs_logits_and_every_layer(model):
+    runner = Runner(model, list(model.taps))
+    assert not runner.on_torch
+    assert_same(runner(FRAME), respond_eagerly(model, FRAME, list(model.taps)))
+
+
+def test_other_weights_need_no_new_export(resnet, monkeypatch):
+    first = Runner(resnet)(FRAME)
+    monkeypatch.setattr(onnx_graph, "_export", None)
+    changed = copy.deepcopy(resnet)
+    changed.network.bn1.running_var *= 2
+    changed.network.conv1.weight.data *= -1
+    runner = Runner(changed, ["layer2"])
+    assert not runner.on_torch
+    assert np.abs(runner(FRAME).logits - first.logits).max() > 1
+    assert_same(runner(FRAME), respond_eagerly(changed, FRAME, ["layer2"]))
+
+
+def test_a_damaged_cache_is_exported_again(monkeypatch, tmp_path):
+    monkeypatch.setenv("PERTURBER_CACHE", str(tmp_path))
+    model = tiny()
+    path = cache_dir() / "graphs" / f"{onnx_graph._identity(model)}.onnx"
+    path.parent.mkdir()
+    path.write_bytes(b"\x08\x0a\x12half a fi")
+    assert not Runner(model).on_torch
+
+
+def test_a_model_that_cannot_be_exported_runs_on_torch_and_says_so(caplog):
+    model = tiny()
+    model.network.append(nn.Identity()).register_forward_hook(lambda *_: None)
+    runner = Runner(model, ["only"])
+    assert runner.on_torch
+    assert "tiny runs on torch" in caplog.text
+    assert_same(runner(FRAME), respond_eagerly(model, FRAME, ["only"]))
+
+
+def test_probabilities_are_the_softmax_of_all_logits():
+    logits = np.float32([1000, 1002, 990, 1001])
+    top = top_classes(logits, "abcd", 2)
+    assert [(row.label, row.logit) for row in top] == [("b", 1002), ("d", 1001)]
+    expected = torch.tensor(logits).softmax(0)[[1, 3]].tolist()
+    assert [row.probability for row in top] == pytest.approx(expected)
+
+
+@pytest.mark.gpu
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="There is no CUDA device")
+def test_a_gpu_responds_and_attacks_as_the_cpu_does(resnet):
+    on_gpu = copy.deepcopy(resnet).cuda()
+    # Convolutions there may round to TF32.
+    assert_same(Runner(on_gpu, ["layer3"])(FRAME), Runner(resnet, ["layer3"])(FRAME), 1e-2)
+    attack = Attack(on_gpu, State(), Goal(None, "linf", 8))
+    assert attack.after_step().after_step().after_step().succeeded
