@@ -1,0 +1,70 @@
+"""The playground in a browser, as a user handles it."""
+
+import base64
+import io
+
+import numpy as np
+from PIL import Image
+from playwright.sync_api import expect
+
+from perturber import State
+
+
+class Tab:
+    def __init__(self, page, url):
+        self.page = page
+        page.set_default_timeout(60_000)
+        page.goto(url)
+        expect(page.locator("#frame")).not_to_have_attribute("data-frame", "0")
+
+    def __getitem__(self, selector):
+        return self.page.locator(selector)
+
+    def settle(self):
+        self.page.evaluate("import('./assets/channel.js').then(channel => channel.settled())")
+
+    def state(self):
+        self.settle()
+        script = "import('./assets/store.js').then(store => store.page.state)"
+        return State.from_references(self.page.evaluate(script))
+
+    def pixels(self, canvas="#frame"):
+        self.settle()
+        url = self[canvas].evaluate("canvas => canvas.toDataURL()")
+        png = io.BytesIO(base64.b64decode(url.partition(",")[2]))
+        return np.array(Image.open(png).convert("RGB"))
+
+    def top(self, row):
+        """Each line of a model's top five, as its label and its score."""
+        self.settle()
+        lines = self[f"#model-{row} li"].all_inner_texts()
+        return [tuple(line.splitlines()) for line in lines]
+
+    def drag(self, start, end, button="left"):
+        """Places are shares of the frame's side."""
+        box, mouse = self["#frame"].bounding_box(), self.page.mouse
+        first, last = (
+            (box["x"] + x * box["width"], box["y"] + y * box["height"]) for x, y in (start, end)
+        )
+        mouse.move(*first)
+        mouse.down(button=button)
+        mouse.move(*last, steps=25)
+        mouse.up(button=button)
+
+    def slide(self, factor, value):
+        self[f"[data-factor={factor}] input[type=range]"].fill(str(value))
+
+    def type(self, factor, text):
+        self[f"[data-factor={factor}] input[type=number]"].fill(text)
+        self.page.keyboard.press("Enter")
+
+    def choose_file(self, button, path):
+        with self.page.expect_file_chooser() as chooser:
+            self[button].click()
+        chooser.value.set_files(path)
+
+    def export(self, path):
+        with self.page.expect_download() as download:
+            self["#export"].click()
+        download.value.save_as(path)
+        return path

@@ -1,0 +1,39 @@
+"""What the server refuses."""
+
+import httpx
+import pytest
+from websockets.exceptions import InvalidStatus
+from websockets.sync.client import connect
+
+
+@pytest.fixture
+def client(address):
+    with httpx.Client(base_url=address, trust_env=False, timeout=60) as opened:
+        yield opened
+
+
+@pytest.mark.parametrize("header", [{"host": "other.example"}, {"origin": "http://other.example"}])
+def test_another_sites_requests_are_refused(client, header):
+    assert client.get("/").status_code == 200
+    assert client.get("/", headers=header).status_code == 403
+
+
+def test_another_sites_socket_is_refused(address):
+    url = address.replace("http", "ws") + "/_perturber/live"
+    with connect(url, origin=address, proxy=None) as own:
+        assert own.ping().wait(30)
+    with (
+        pytest.raises(InvalidStatus, match="403"),
+        connect(url, origin="http://other.example", proxy=None),
+    ):
+        pass
+
+
+def test_the_page_cannot_name_a_path(client, samples):
+    state = {"photo": str(samples / "frame-v1.png")}
+    answer = client.post("/_perturber/export", json={"state": state}).json()
+    assert answer["error"].startswith("photo must be")
+    link = f"view.model1={samples / 'finetune-v1'}"
+    answer = client.post("/_perturber/link", json={"text": link}).json()
+    assert answer["view"]["rows"][0]["model"] == "inception-v1"
+    assert answer["notices"][0].startswith("There is no model")
