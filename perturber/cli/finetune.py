@@ -20,7 +20,7 @@ def _defaults(field: str) -> str:
 
 
 def finetune(
-    kind: Annotated[Kind, typer.Argument(metavar="adversarial|stylized", show_default=False)],
+    kind: Annotated[Kind, typer.Argument(metavar="KIND", help="What to train for.")],
     images: Annotated[Path, typer.Option(metavar="DIR", help="A folder of class folders.")],
     output: Annotated[
         Path, typer.Option("--output", "-o", metavar="DIR", help="Where the checkpoints go.")
@@ -31,7 +31,10 @@ def finetune(
     styles: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Images to take styles from, for stylized.")
     ] = None,
-    steps: Annotated[int | None, typer.Option(min=1, metavar="N", help=_defaults("steps"))] = None,
+    steps: Annotated[
+        int | None,
+        typer.Option(min=1, metavar="N", help=f"How long to train. {_defaults('steps')}"),
+    ] = None,
     batch: Annotated[
         int | None,
         typer.Option(min=1, metavar="N", help=f"Over all processes. {_defaults('batch')}"),

@@ -50,20 +50,20 @@ class Recipe:
 RECIPES = {
     "adversarial": Recipe(
         "adversarial",
-        steps=2000,
+        steps=1280,
         rate=0.006,
         vector_rate=0.001,
         taper=0.6,
-        sizes=((0.0, 128), (0.25, 160), (0.85, 208)),
+        sizes=((0.0, 128), (0.45, 160), (0.9, 208)),
     ),
     "stylized": Recipe(
         "stylized",
-        steps=2400,
-        rate=0.012,
-        vector_rate=0.002,
-        sizes=((0.0, 128), (0.4, 160), (0.85, 208)),
+        steps=1120,
+        rate=0.008,
+        vector_rate=0.0015,
+        taper=0.6,
+        sizes=((0.0, 128), (0.45, 160), (0.9, 208)),
         feature_weight=1.5,
-        restyled_share=0.875,
-        strength=0.8,
+        strength=0.6,
     ),
 }
