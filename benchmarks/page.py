@@ -1,0 +1,80 @@
+"""Time the page in Chromium against a real server: `python benchmarks/page.py`."""
+
+import json
+import shutil
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import psutil
+from playwright.sync_api import Page, sync_playwright
+
+_SETTLED = "import('./assets/channel.js').then(channel => channel.settled())"
+_DRAG_SECONDS = 5
+_MOVES_A_SECOND = 60
+
+
+@contextmanager
+def playground() -> Iterator[tuple[Page, psutil.Process]]:
+    command = [sys.executable, "-m", "perturber", "--port", "0"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            assert server.stdout
+            address = server.stdout.readline().split()[3]
+            with sync_playwright() as playwright:
+                browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+                page = browser.new_page(viewport={"width": 1440, "height": 900})
+                page.goto(address)
+                page.locator("#frame:not([data-frame='0'])").wait_for()
+                yield page, psutil.Process(server.pid)
+        finally:
+            server.terminate()
+
+
+def painted(page: Page) -> int:
+    return int(page.get_attribute("#frame", "data-frame") or 0)
+
+
+def drag_rate(page: Page) -> float:
+    """Frames painted a second while the pointer keeps moving."""
+    page.hover("#frame", position={"x": 40, "y": 200})
+    page.mouse.down()
+    first, started = painted(page), time.perf_counter()
+    while (passed := time.perf_counter() - started) < _DRAG_SECONDS:
+        page.mouse.move(60 + 380 * passed / _DRAG_SECONDS, 260)
+        time.sleep(-(time.perf_counter() - started) % (1 / _MOVES_A_SECOND))
+    rate = (painted(page) - first) / (time.perf_counter() - started)
+    page.mouse.up()
+    page.evaluate(_SETTLED)
+    return rate
+
+
+def slowest_checkpoint(page: Page) -> float:
+    """Seconds from moving the slider to the painted frame."""
+    slider, times = page.locator("#model-2 .checkpoint input"), []
+    for place in range(int(slider.get_attribute("max") or 0) + 1):
+        started = time.perf_counter()
+        slider.fill(str(place))
+        page.evaluate(_SETTLED)
+        times.append(time.perf_counter() - started)
+    return max(times)
+
+
+def resident_gigabytes(server: psutil.Process) -> float:
+    return sum(p.memory_info().rss for p in [server, *server.children(recursive=True)]) / 1e9
+
+
+def main() -> None:
+    with playground() as (page, server):
+        figures = {"drag_fps": drag_rate(page), "opened_gb": resident_gigabytes(server)}
+        figures["checkpoint_s"] = slowest_checkpoint(page)
+        page.click("#attack-run")
+        page.locator("#attack-status.succeeded").wait_for()
+        figures["after_attack_gb"] = resident_gigabytes(server)
+    print(json.dumps({name: round(value, 2) for name, value in figures.items()}, indent=2))
+
+
+if __name__ == "__main__":
+    main()
