@@ -39,6 +39,12 @@ def finetune(
         int | None,
         typer.Option(min=1, metavar="N", help=f"Over all processes. {_defaults('batch')}"),
     ] = None,
+    strength: Annotated[
+        float,
+        typer.Option(
+            metavar="GAIN", help="For stylized: the contrast of the texture, from 0 to 2."
+        ),
+    ] = RECIPES["stylized"].strength,
     blend: Annotated[
         float,
         typer.Option(
@@ -53,7 +59,11 @@ def finetune(
         raise PerturberError("A stylized fine-tune needs --styles, and no other kind takes it.")
     if not 0 <= blend <= 1:
         raise PerturberError(f"--blend must be from 0 to 1, not {blend:g}.")
+    if not 0 <= strength <= 2:
+        raise PerturberError(f"--strength must be from 0 to 2, not {strength:g}.")
     recipe = RECIPES[kind]
+    if kind is Kind.STYLIZED:
+        recipe = replace(recipe, strength=strength)
     recipe = replace(recipe, steps=steps or recipe.steps, batch=batch or recipe.batch)
 
     from perturber.nets.loading import load_model

@@ -15,9 +15,11 @@ def photos(colours, tmp_path):
 def test_a_real_model_is_fine_tuned_and_then_evaluated(run, resnet, photos, colours, tmp_path):
     output, model = tmp_path / "run", ["--model", "resnet18"]
     options = ["--images", photos, "--styles", colours, "--steps", 1, "--batch", 2, "--blend", 0.5]
+    options += ["--strength", 1.5]
     status, _, progress = run("finetune", "stylized", *model, *options, "-o", output)
     assert (status, "saved step-1.safetensors" in progress) == (0, True)
-    assert json.loads((output / "run.json").read_text())["blend"] == 0.5
+    kept = json.loads((output / "run.json").read_text())
+    assert (kept["blend"], kept["recipe"]["strength"]) == (0.5, 1.5)
 
     status, printed, _ = run("evaluate", "--model", f"{output}@1", "--images", photos, "--json")
     figures = json.loads(printed)
@@ -30,6 +32,7 @@ def test_a_real_model_is_fine_tuned_and_then_evaluated(run, resnet, photos, colo
         (["stylized"], "needs --styles"),
         (["adversarial", "--styles", "."], "no other kind takes it"),
         (["adversarial", "--blend", "nan"], "--blend must be from 0 to 1"),
+        (["stylized", "--styles", ".", "--strength", "-1"], "--strength must be from 0 to 2"),
         (["adversarial", "--steps", "0"], "--steps"),
         (["adversarial", "--model", "resnet81"], "no model 'resnet81'"),
     ],
