@@ -4,6 +4,7 @@ import io
 import warnings
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -28,12 +29,14 @@ def read_image(path: Path) -> np.ndarray:
     return decode_image(read_file(path), str(path))
 
 
-def open_image(data: bytes, name: str) -> Image.Image:
-    """The decoded file, as it was saved."""
+def open_image(data: bytes, name: str, enough: int | None = None) -> Image.Image:
+    """The decoded file, as it was saved. A JPEG may come smaller, down to sides of `enough`."""
     too_large = f"{name} is over the limit of {MAX_PIXELS // 10**6} megapixels."
     try:
         image = Image.open(io.BytesIO(data), formats=_FORMATS)
         if image.width * image.height <= MAX_PIXELS:
+            if enough:
+                image.draft(None, (enough, enough))
             image.load()
             return image
     except Image.DecompressionBombError:
@@ -45,9 +48,9 @@ def open_image(data: bytes, name: str) -> Image.Image:
     raise PerturberError(too_large)
 
 
-def decode_image(data: bytes, name: str) -> np.ndarray:
+def decode_image(data: bytes, name: str, enough: int | None = None) -> np.ndarray:
     """H x W x 3, upright and in sRGB, with any transparency laid over white."""
-    image = open_image(data, name)
+    image = open_image(data, name, enough)
     with suppress(ValueError, SyntaxError):  # Unreadable EXIF says nothing about orientation.
         ImageOps.exif_transpose(image, in_place=True)
     profile = image.info.get("icc_profile")
@@ -61,6 +64,12 @@ def decode_image(data: bytes, name: str) -> np.ndarray:
     if opacity:
         colour = Image.composite(colour, Image.new("RGB", image.size, "white"), opacity)
     return np.asarray(colour)
+
+
+def as_png(image: Image.Image, **options: Any) -> bytes:
+    file = io.BytesIO()
+    image.save(file, "PNG", compress_level=3, **options)
+    return file.getvalue()
 
 
 def fill_square(pixels: np.ndarray, size: int) -> np.ndarray:

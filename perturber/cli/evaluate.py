@@ -18,24 +18,17 @@ def evaluate(
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
 ) -> None:
     """Measure a model's accuracy, clean and under attack, and its shape bias."""
-    import torch
-
     from perturber.nets import variants
-    from perturber.nets.classifier import Classifier, best_device
-    from perturber.nets.loading import load_model
+    from perturber.nets.loading import load_for_use
     from perturber.train.cue_conflict import read_stimuli
     from perturber.train.evaluate import evaluate as measure
     from perturber.train.figures import table
     from perturber.train.photos import labelled
 
-    def ready(name: str) -> Classifier:
-        model = load_model(name).requires_grad_(False)
-        return model.to(best_device(), memory_format=torch.channels_last)  # type: ignore[call-overload]
-
-    model = ready(name)
+    model = load_for_use(name)
     photos = labelled(images, model.labels)
     stimuli = read_stimuli(cue_conflict, model.labels) if cue_conflict else None
-    base = ready(model.base) if model.base != model.name else None
+    base = load_for_use(model.base) if model.base != model.name else None
     figures = measure(model, base, photos, attacked, stimuli)
     if as_json:
         print(variants.as_json(variants.FIGURES_FORMAT, {"model": name, **figures}), end="")

@@ -1,5 +1,6 @@
 """A network together with its normalisation, its labels and the layers that can be read."""
 
+import hashlib
 import threading
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack
@@ -11,6 +12,12 @@ from torch import Tensor, nn
 
 from perturber.errors import PerturberError
 from perturber.nets import imagenet
+
+LOGITS = "logits"  # What `up_to` calls the output.
+
+
+class _Reached(Exception):
+    """Ends a forward pass early, and carries the response."""
 
 
 class Classifier(nn.Module):
@@ -68,6 +75,31 @@ class Classifier(nn.Module):
                 relu = self.network.get_submodule(self.taps[layer])
                 hooks.enter_context(relu.register_forward_pre_hook(partial(record, layer)))
             return self(images), maps
+
+    def up_to(self, images: Tensor, layer: str) -> Tensor:
+        """One layer's signed response, without running the layers after it. Logits are 1 x 1."""
+        if layer == LOGITS:
+            return self(images)[..., None, None]
+        self.check_layer(layer)
+        caller = threading.get_ident()
+
+        def stop(_relu: nn.Module, inputs: tuple[Tensor, ...]) -> None:
+            if threading.get_ident() == caller:
+                raise _Reached(inputs[0])
+
+        try:
+            with self.network.get_submodule(self.taps[layer]).register_forward_pre_hook(stop):
+                self(images)
+        except _Reached as reached:
+            return reached.args[0]
+        raise PerturberError(f"{self.name} never runs its layer {layer}.")
+
+    def digest(self) -> str:
+        """Names the exact weights, for caches."""
+        digest = hashlib.sha256()
+        for name, tensor in self.state_dict().items():
+            digest.update(name.encode() + tensor.cpu().numpy().tobytes())
+        return digest.hexdigest()[:32]
 
 
 def as_batch(frames: np.ndarray) -> np.ndarray:

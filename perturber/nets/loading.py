@@ -10,7 +10,7 @@ import torch
 from perturber.errors import PerturberError, suggestion
 from perturber.nets import deltas, weights
 from perturber.nets.catalogue import Base, bases
-from perturber.nets.classifier import Classifier
+from perturber.nets.classifier import Classifier, best_device
 from perturber.nets.variants import Variant, shipped
 
 
@@ -54,6 +54,12 @@ def load_model(name: str) -> Classifier:
     deltas.merge(delta, model, variant.run()["blend"])
     model.name = name
     return model
+
+
+def load_for_use(name: str) -> Classifier:
+    """The model with its weights frozen, on the best device and in the quickest layout."""
+    model = load_model(name).requires_grad_(False)
+    return model.to(best_device(), memory_format=torch.channels_last)  # type: ignore[call-overload]
 
 
 def _checkpoint(name: str) -> tuple[Variant, int]:

@@ -70,7 +70,7 @@ def _export(model: Classifier) -> onnx.ModelProto:
     """In a process of its own: the exporter patches torch while it runs, and keeps 300 MB after."""
     with TemporaryDirectory() as folder:
         path = Path(folder) / "graph.onnx"
-        command = [sys.executable, "-P", "-m", onnx_export.__name__, path]
+        command = [sys.executable, "-P", "-m", onnx_export.__name__, str(path)]
         ended = subprocess.run(command, input=pickle.dumps(model), capture_output=True)
         if ended.returncode:
             last_words = ended.stderr.decode(errors="replace").strip().rpartition("\n")[-1]

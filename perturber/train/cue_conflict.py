@@ -10,8 +10,8 @@ from torch import Tensor
 
 from perturber.errors import PerturberError
 from perturber.files import read_file
+from perturber.folders import image_files
 from perturber.nets import imagenet
-from perturber.train.photos import image_files
 
 _NAME = re.compile(r"([^\d-]+)\d*-([^\d-]+)\d*")
 
@@ -34,7 +34,7 @@ class CueConflict:
 
 def read_stimuli(folder: Path, model_labels: list[str]) -> CueConflict:
     """Files named `<shape>N-<texture>M`. The categories are in `<folder>-categories.json`."""
-    files = image_files(folder)
+    files = list(image_files(folder))
     whole = folder.absolute()
     categories = _categories(whole.parent / f"{whole.name}-categories.json", model_labels)
     names = list(categories)

@@ -18,12 +18,13 @@ from torch.utils.data import DataLoader
 
 from perturber.errors import PerturberError, first_line
 from perturber.files import write_file
+from perturber.folders import image_files
 from perturber.nets import deltas, variants
 from perturber.nets.classifier import Classifier
 from perturber.nets.variants import Variant
 from perturber.train.batches import Batches
 from perturber.train.evaluate import logits_of
-from perturber.train.photos import Photos, as_images, image_files, labelled
+from perturber.train.photos import Photos, as_images, labelled
 from perturber.train.recipe import Recipe
 from perturber.train.team import Team, joined
 from perturber.train.trainer import Trainer
@@ -49,7 +50,7 @@ def finetune(
     if base.name != base.base:
         raise PerturberError(f"{base.name} is a fine-tune already. Start from {base.base}.")
     photos, held_out = labelled(images, base.labels).split()
-    paintings = image_files(styles) if styles else []
+    paintings = list(image_files(styles)) if styles else []
     if recipe.kind == "stylized" and not paintings:
         raise PerturberError(f"{styles} has no images to take styles from.")
     run = {

@@ -9,11 +9,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from perturber.errors import PerturberError, first_line
+from perturber.errors import PerturberError
+from perturber.folders import image_files
 from perturber.nets import imagenet
 
 SIZE = 224
-_SUFFIXES = {".avif", ".bmp", ".gif", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"}
 
 
 @dataclass(frozen=True)
@@ -38,21 +38,6 @@ def evenly_spaced(total: int, count: int) -> list[int]:
     """At most `count` places out of `total`. Photos are sorted by class, so these span them all."""
     count = min(count, total)
     return [place * total // count for place in range(count)]
-
-
-def image_files(folder: Path) -> list[Path]:
-    """Every image at any depth below the folder, in a fixed order. Hidden files are left out."""
-    try:
-        entries = sorted(entry for entry in folder.iterdir() if not entry.name.startswith("."))
-    except OSError as error:
-        raise PerturberError(f"Cannot read the folder {folder}: {first_line(error)}.") from None
-    found = []
-    for entry in entries:
-        if entry.suffix.lower() in _SUFFIXES:
-            found.append(entry)
-        elif entry.is_dir():
-            found += image_files(entry)
-    return found
 
 
 def labelled(folder: Path, model_labels: list[str]) -> Photos:
