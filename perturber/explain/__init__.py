@@ -1,0 +1,1 @@
+"""What a neuron looks for, and which neurons a perturbation moves."""

@@ -1,0 +1,85 @@
+"""Named groups of neurons: the computed ones that ship, and the user's own."""
+
+import json
+import threading
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt
+
+from perturber.errors import PerturberError
+from perturber.files import SHIPPED, data_dir, read_file, write_file
+
+FORMAT = "perturber-groups"
+VERSION = 1
+MOST_CHANNELS = 12
+LONGEST_NAME = 60
+COMPUTED_FILE = SHIPPED / "models" / "groups.json"
+_editing = threading.Lock()
+
+
+class Group(BaseModel):
+    """Channels of one layer, in all models of one base. `object` is what they respond to."""
+
+    model_config = ConfigDict(frozen=True)
+
+    base: str
+    name: str
+    layer: str
+    channels: Annotated[tuple[NonNegativeInt, ...], Field(min_length=1, max_length=MOST_CHANNELS)]
+    object: str | None = None
+
+
+@cache
+def computed() -> list[Group]:
+    return read_groups(COMPUTED_FILE)
+
+
+def group_for(base: str, shown_object: str) -> Group | None:
+    return next((g for g in computed() if (g.base, g.object) == (base, shown_object)), None)
+
+
+def users_own() -> list[Group]:
+    return read_groups(_own_file()) if _own_file().exists() else []
+
+
+def keep(group: Group) -> None:
+    name = " ".join(group.name.split())
+    if not 0 < len(name) <= LONGEST_NAME:
+        raise PerturberError(f"Give the group a name of 1 to {LONGEST_NAME} characters.")
+    with _editing:
+        groups = users_own()
+        if any((other.base, other.name) == (group.base, name) for other in groups):
+            raise PerturberError(f"You have a group {name!r} already. Choose another name.")
+        write_groups(_own_file(), [*groups, group.model_copy(update={"name": name})])
+
+
+def forget(base: str, name: str) -> None:
+    with _editing:
+        write_groups(_own_file(), [g for g in users_own() if (g.base, g.name) != (base, name)])
+
+
+def read_groups(path: Path) -> list[Group]:
+    data = read_file(path)
+    try:
+        fields = json.loads(data)
+        if (fields["format"], fields["version"]) == (FORMAT, VERSION):
+            return [Group.model_validate(group) for group in fields["groups"]]
+        newer = fields["format"] == FORMAT
+    except (ValueError, KeyError, TypeError):
+        newer = False
+    if newer:
+        raise PerturberError(f"{path} was written by a newer Perturber. Upgrade to read it.")
+    raise PerturberError(f"{path} is damaged. Mend it or move it away to keep groups again.")
+
+
+def write_groups(path: Path, groups: Iterable[Group]) -> None:
+    lines = ",\n".join(f"  {json.dumps(group.model_dump(exclude_none=True))}" for group in groups)
+    text = f'{{"format": "{FORMAT}", "version": {VERSION}, "groups": [\n{lines}\n]}}\n'
+    write_file(path, text.encode())
+
+
+def _own_file() -> Path:
+    return data_dir() / "groups.json"

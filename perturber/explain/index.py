@@ -1,0 +1,170 @@
+"""Every neuron's response to every photo of an album, for one model, in SQLite."""
+
+import hashlib
+import heapq
+import os
+import sqlite3
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager, suppress
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from perturber.errors import PerturberError, first_line
+from perturber.explain.album import Album, read_photo
+from perturber.files import cache_dir
+from perturber.folders import image_files
+from perturber.nets.classifier import Classifier
+from perturber.nets.runtime import Runner, usable_cores
+
+_METHOD = 1
+_FEATURES = ""  # Stored as one more layer.
+_LISTED_AT_ONCE = 2000
+# Paths are bytes, since a file's name need not be valid text. A photo is done, waits, or is bad.
+_TABLES = """
+pragma journal_mode = wal;
+pragma synchronous = normal;
+pragma foreign_keys = on;
+create table if not exists photos (
+    id integer primary key, path blob unique, stamp text, status text default 'waits');
+create index if not exists photos_by_status on photos (status);
+create table if not exists responses (
+    photo integer references photos on delete cascade, layer text, means blob,
+    primary key (layer, photo));
+create index if not exists responses_by_photo on responses (photo);
+"""
+
+
+class Progress(NamedTuple):
+    done: int
+    total: int  # Less those passed over.
+    problems: list[str]  # Those met since the last report.
+
+
+class Extremes(NamedTuple):
+    most: list[Path]
+    least: list[Path]
+    responses: np.ndarray  # Of every photo so far.
+
+
+def features_of(last_maps: np.ndarray) -> np.ndarray:
+    """What the classifier reads, at unit length."""
+    means = np.maximum(last_maps, 0).mean(axis=(1, 2))
+    return means / max(float(np.linalg.norm(means)), 1e-12)
+
+
+class Index:
+    """It can be read while it is built, and does not keep the model loaded."""
+
+    def __init__(self, album: Album, model: Classifier) -> None:
+        self._folder = album.folder
+        place = hashlib.sha256(os.fsencode(album.folder)).hexdigest()[:16]
+        self._path = cache_dir() / "indexes" / f"{place}-{model.digest()}-v{_METHOD}.sqlite"
+
+    def build(self, model: Classifier) -> Iterator[Progress]:
+        """Index what is new or changed, a moment's work for each report. It may stop at any."""
+        with self._open() as db:
+            yield from self._survey(db)
+            counted = "select count(*), count(*) filter (where status = 'done') from photos"
+            total, done = db.execute(counted).fetchone()
+            yield Progress(done, total, [])
+            if done == total:
+                return
+            # One photo on each core is quicker than each photo on all of them.
+            cores = usable_cores()
+            measure = partial(self._measure, Runner(model, list(model.taps), threads=1))
+            del model
+            waiting = "select id, path from photos where status = 'waits' limit ?"
+            with ThreadPoolExecutor(cores, "index") as pool:
+                while rows := db.execute(waiting, [6 * cores]).fetchall():
+                    results = list(pool.map(measure, [path for _, path in rows]))
+                    with db:
+                        for (photo, _), result in zip(rows, results, strict=True):
+                            _record(db, photo, result)
+                    problems = [result for result in results if isinstance(result, str)]
+                    done, total = done + len(rows) - len(problems), total - len(problems)
+                    yield Progress(done, total, problems)
+
+    def extremes(self, layer: str, channel: int, count: int) -> Extremes:
+        query = "select photo, substr(means, ?, 4) from responses where layer = ?"
+        with self._open() as db:
+            rows = np.fromiter(db.execute(query, [4 * channel + 1, layer]), "i8, V4")
+            responses = rows["f1"].view(np.float32)
+            rising = rows["f0"][np.argsort(responses, kind="stable")]
+            # With few photos, none is listed at both ends.
+            most = rising[::-1][: min(count, (len(rising) + 1) // 2)]
+            least = rising[: min(count, len(rising) // 2)]
+            return Extremes(
+                self._paths(db, most.tolist()), self._paths(db, least.tolist()), responses
+            )
+
+    def nearest(self, features: np.ndarray, count: int) -> dict[Path, float]:
+        """The photos whose features have the highest cosine with these, best first."""
+        with self._open() as db:
+            rows = db.execute("select photo, means from responses where layer = ?", [_FEATURES])
+            scored = ((float(np.frombuffer(row, np.float32) @ features), n) for n, row in rows)
+            best = heapq.nlargest(count, scored)
+            paths = self._paths(db, [photo for _, photo in best])
+        return {path: cosine for path, (cosine, _) in zip(paths, best, strict=True)}
+
+    def _survey(self, db: sqlite3.Connection) -> Iterator[Progress]:
+        """Make the list of photos agree with the folder. Bad ones get another try."""
+        db.execute("create temp table present (path blob primary key, stamp text)")
+        problems: list[str] = []
+        files = image_files(self._folder, problems.append)
+        while some := list(islice(files, _LISTED_AT_ONCE)):
+            rows = [(os.fsencode(path.relative_to(self._folder)), _stamp(path)) for path in some]
+            with db:
+                db.executemany("insert into present values (?, ?)", rows)
+            yield Progress(0, 0, [])
+        with db:
+            db.execute(
+                "delete from photos where status = 'bad' or not exists (select 1 from present"
+                " where present.path = photos.path and present.stamp = photos.stamp)"
+            )
+            db.execute("insert or ignore into photos (path, stamp) select * from present")
+        yield Progress(0, 0, problems)
+
+    def _measure(self, run: Runner, path: bytes) -> dict[str, np.ndarray] | str:
+        try:
+            maps = run(read_photo(self._folder / os.fsdecode(path))).maps
+        except PerturberError as error:
+            return str(error)
+        means = {layer: values.mean(axis=(1, 2)) for layer, values in maps.items()}
+        return means | {_FEATURES: features_of(maps[run.layers[-1]])}
+
+    def _paths(self, db: sqlite3.Connection, photos: list[int]) -> list[Path]:
+        query = "select path from photos where id = ?"
+        return [self._folder / os.fsdecode(db.execute(query, [n]).fetchone()[0]) for n in photos]
+
+    @contextmanager
+    def _open(self) -> Iterator[sqlite3.Connection]:
+        try:
+            self._path.parent.mkdir(parents=True, exist_ok=True)
+            with closing(sqlite3.connect(self._path, timeout=30, check_same_thread=False)) as db:
+                db.executescript(_TABLES)
+                yield db
+        except (OSError, sqlite3.Error) as error:
+            raise PerturberError(
+                f"Cannot use the photo index {self._path}: {first_line(error)}. "
+                "It is safe to delete."
+            ) from None
+
+
+def _record(db: sqlite3.Connection, photo: int, result: dict[str, np.ndarray] | str) -> None:
+    status = "bad" if isinstance(result, str) else "done"
+    listed = db.execute("update photos set status = ? where id = ?", [status, photo]).rowcount
+    if listed and not isinstance(result, str):
+        rows = [(photo, layer, means.tobytes()) for layer, means in result.items()]
+        db.executemany("insert or replace into responses values (?, ?, ?)", rows)
+
+
+def _stamp(path: Path) -> str:
+    with suppress(OSError):  # Reading it will say why.
+        facts = path.stat()
+        return f"{facts.st_size} {facts.st_mtime_ns}"
+    return ""

@@ -1,0 +1,99 @@
+"""One neuron seen through a frame, its occlusions and real photos (after Borowski 2022)."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import product
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import torch
+
+from perturber.errors import PerturberError
+from perturber.explain.album import read_photo
+from perturber.explain.features import check_neuron
+from perturber.explain.index import Index, features_of
+from perturber.images import FRAME_SIZE, to_bytes
+from perturber.nets.classifier import Classifier, as_batch
+
+EXAMPLES = 9
+OCCLUDER = round(0.4 * FRAME_SIZE)
+_CORNERS = np.linspace(0, FRAME_SIZE - OCCLUDER, 5).round().astype(int).tolist()
+
+
+class Example(NamedTuple):
+    pixels: np.ndarray
+    map: np.ndarray
+    path: Path | None = None
+
+    @property
+    def response(self) -> float:
+        return float(self.map.mean())
+
+
+class Lookalike(NamedTuple):
+    pixels: np.ndarray
+    cosine: float
+    path: Path
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What an album says of the neuron and the frame."""
+
+    most: list[Example]
+    least: list[Example]
+    similar: list[Lookalike]
+    responses: np.ndarray
+
+
+@dataclass(frozen=True)
+class Portrait:
+    frame: Example
+    lowest: Example
+    highest: Example
+    photos: Evidence | None
+
+
+def portrait_of(
+    model: Classifier, layer: str, channel: int, frame: np.ndarray, index: Index | None
+) -> Portrait:
+    model.check_layer(layer)
+    check_neuron(model, layer, channel)
+
+    def example(pixels: np.ndarray, path: Path | None = None) -> Example:
+        return Example(pixels, _maps(model, layer, pixels)[channel].copy(), path)
+
+    def examples(paths: list[Path]) -> list[Example]:
+        return [example(pixels, path) for path, pixels in _readable(paths)]
+
+    hidden = [example(occluded(frame, top, left)) for top, left in product(_CORNERS, repeat=2)]
+    hidden.sort(key=lambda one: one.response)
+    photos = None
+    if index and len((extremes := index.extremes(layer, channel, EXAMPLES)).responses):
+        cosines = index.nearest(features_of(_maps(model, list(model.taps)[-1], frame)), EXAMPLES)
+        similar = [Lookalike(pixels, cosines[path], path) for path, pixels in _readable(cosines)]
+        most, least = examples(extremes.most), examples(extremes.least)
+        photos = Evidence(most, least, similar, extremes.responses)
+    return Portrait(example(frame), hidden[0], hidden[-1], photos)
+
+
+@torch.no_grad()
+def _maps(model: Classifier, layer: str, pixels: np.ndarray) -> np.ndarray:
+    images = torch.from_numpy(as_batch(pixels)).to(model.device)
+    return model.up_to(images, layer)[0].cpu().numpy()
+
+
+def _readable(paths: Iterable[Path]) -> Iterator[tuple[Path, np.ndarray]]:
+    for path in paths:
+        with suppress(PerturberError):  # It has gone since it was indexed.
+            yield path, read_photo(path)
+
+
+def occluded(frame: np.ndarray, top: int, left: int) -> np.ndarray:
+    """With a square filled in the mean colour of what it covers."""
+    result = frame.copy()
+    square = result[top : top + OCCLUDER, left : left + OCCLUDER]
+    square[:] = to_bytes(square.mean(axis=(0, 1)))
+    return result

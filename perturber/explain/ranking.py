@@ -1,0 +1,44 @@
+"""How far each neuron, and each layer, differs between two sets of maps."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+Maps = Mapping[str, np.ndarray]
+
+
+class Ranked(NamedTuple):
+    layer: str
+    channel: int
+    score: float
+
+
+class Difference:
+    """A channel's score is the root mean square of its change, over that of its whole layer's
+    activity. Both are taken after the ReLU, since only that reaches the next layer."""
+
+    def __init__(self, first: Maps, second: Maps) -> None:
+        self.scores = {layer: _scores(first[layer], second[layer]) for layer in first}
+
+    def drift(self) -> dict[str, float]:
+        """For each layer: 0 if it is unchanged, and √2 if no unit is active both times."""
+        return {layer: float(np.sqrt(np.mean(row**2))) for layer, row in self.scores.items()}
+
+    def largest(self, count: int, layer: str | None = None) -> list[Ranked]:
+        """In one layer or in all. A neuron that did not change is never listed."""
+        found = [
+            Ranked(name, int(channel), float(row[channel]))
+            for name, row in self.scores.items()
+            if layer in (None, name)
+            for channel in np.argsort(-row, kind="stable")[:count]
+            if row[channel] > 0
+        ]
+        return sorted(found, key=lambda ranked: -ranked.score)[:count]
+
+
+def _scores(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    first, second = np.maximum(first, 0), np.maximum(second, 0)
+    activity = (np.mean(first**2) + np.mean(second**2)) / 2
+    change = np.mean((first - second) ** 2, axis=(1, 2))
+    return np.sqrt(change / activity) if activity else change
