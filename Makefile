@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint docs
+.PHONY: run test lint docs neurons
 
 run: .venv/app-installed
 	$(BIN)/perturber
@@ -18,6 +18,10 @@ lint: .venv/dev-installed
 docs: .venv/dev-installed
 	$(BIN)/python docs/make_reference.py
 	$(BIN)/python -m scenes.sheet docs/images/contact-sheet.jpg
+
+neurons: .venv/dev-installed
+	$(BIN)/python -m tools.make_groups
+	$(BIN)/python -m tools.make_pictures
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
