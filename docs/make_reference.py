@@ -1,7 +1,8 @@
 """Write docs/reference.md from the declarations of the factors and the commands."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
 import typer
 
@@ -41,13 +42,21 @@ def _factor_row(name: str) -> list[str]:
     ]
 
 
+def _commands(group: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for name, command in group.commands.items():
+        if hasattr(command, "commands"):
+            yield from _commands(command, f"{prefix}{name} ")
+        else:
+            yield prefix + name, command
+
+
 def reference() -> str:
     parts = [_OPENING]
     for group in GROUPS:
         rows = map(_factor_row, factors_in(group))
         parts += [f"### {group}", _table(["Factor", "Default", "Takes", "Meaning"], rows)]
     parts.append("## Commands\n\nWith no command, `perturber` runs `serve`.")
-    for name, command in typer.main.get_command(app).commands.items():  # type: ignore[attr-defined]
+    for name, command in _commands(typer.main.get_command(app)):
         context = typer.Context(command, info_name=f"perturber {name}", terminal_width=100)
         parts += [f"### {name}", f"```text\n{command.get_help(context)}\n```"]
     return "\n\n".join(parts) + "\n"

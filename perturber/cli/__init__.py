@@ -9,6 +9,7 @@ import perturber
 from perturber.cli.attack import attack
 from perturber.cli.bench import bench
 from perturber.cli.evaluate import evaluate
+from perturber.cli.explain import explain
 from perturber.cli.finetune import finetune
 from perturber.cli.models import models
 from perturber.cli.predict import predict
@@ -24,6 +25,7 @@ app = typer.Typer(
 )
 for command in (serve, render, predict, attack, models, finetune, evaluate, bench):
     app.command()(command)
+app.add_typer(explain, name="explain")
 
 
 def _print_version(asked: bool) -> None:

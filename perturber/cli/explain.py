@@ -1,0 +1,86 @@
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from perturber.cli.scene_options import Output, Settings, StateFile, chosen_frame
+
+if TYPE_CHECKING:
+    from perturber.explain.album import Album
+    from perturber.explain.index import Index
+    from perturber.nets.classifier import Classifier
+
+explain = typer.Typer(help="Look inside a model.")
+
+
+@explain.command()
+def neuron(
+    layer: Annotated[str, typer.Option(metavar="NAME", help="Such as mixed4a or layer3.")],
+    channel: Annotated[int, typer.Option(metavar="N", help="Counted from 0.")],
+    output: Output,
+    name: Annotated[
+        str, typer.Option("--model", metavar="NAME", help="A model, or a fine-tune's folder.")
+    ] = "inception-v1",
+    images: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Photos to find real examples in.")
+    ] = None,
+    picture: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Also write the maximising picture alone.")
+    ] = None,
+    parametrisation: Annotated[
+        Literal["fourier", "pixel"], typer.Option(help="What the pictures are built from.")
+    ] = "fourier",
+    seed: Annotated[int, typer.Option(min=0, max=2**32, metavar="N", help="For the pictures.")] = 0,
+    state: StateFile = None,
+    settings: Settings = None,
+) -> None:
+    """Draw a sheet of what one neuron looks for, and print its photos' responses."""
+    from PIL import Image
+
+    from perturber.explain.album import Album
+    from perturber.explain.features import Style, check_neuron
+    from perturber.explain.gallery import picture_of
+    from perturber.explain.portrait import portrait_of
+    from perturber.explain.sheet import draw_sheet
+    from perturber.explain.tiles import tiles_of
+    from perturber.files import write_file
+    from perturber.images import as_png
+    from perturber.nets.loading import load_for_use
+
+    frame = chosen_frame(state, settings).pixels
+    album = Album(images) if images else None
+    model = load_for_use(name)
+    model.check_layer(layer)
+    check_neuron(model, layer, channel)
+    index = _indexed(album, model) if album else None
+    pictures = {
+        "Maximising": picture_of(model, layer, channel, Style(parametrisation, "max", seed)),
+        "Minimising": picture_of(model, layer, channel, Style(parametrisation, "min", seed)),
+    }
+    if pictures["Maximising"].dead:
+        print(f"Note: {layer}:{channel} is dead: no picture makes it fire.", file=sys.stderr)
+    tiles = tiles_of(portrait_of(model, layer, channel, frame, index))
+    write_file(output, as_png(draw_sheet(f"{layer}:{channel} of {name}", pictures, tiles)))
+    if picture:
+        write_file(picture, as_png(Image.fromarray(pictures["Maximising"].as_frame())))
+    for title, photos in tiles.photos.items():
+        print(title)
+        for photo in photos:
+            print(f"{photo.caption:>13}  {typer.format_filename(str(photo.path))}")
+
+
+def _indexed(album: "Album", model: "Classifier") -> "Index":
+    from rich.console import Console
+    from rich.progress import Progress
+
+    from perturber.explain.index import Index
+
+    index, console = Index(album, model), Console(stderr=True)
+    with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
+        task = bar.add_task("Indexing photos", total=None)
+        for done, total, problems in index.build(model):
+            bar.update(task, completed=done, total=total or None)
+            for problem in problems:
+                print(f"Passed over: {problem}", file=sys.stderr)
+    return index
