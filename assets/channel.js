@@ -10,14 +10,32 @@ let inFlight = null;
 let painted = null;
 let slowTimer;
 const waiting = [];
+let lastQuestion = 0;
 
-const announce = (type, detail) => events.dispatchEvent(new CustomEvent(type, { detail }));
+export const announce = (type, detail) => events.dispatchEvent(new CustomEvent(type, { detail }));
 const isCurrent = (shown) => shown?.state === page.state && shown?.view === page.view;
 
 export function send(request) {
   const open = socket.readyState === WebSocket.OPEN;
   if (open) socket.send(JSON.stringify(request));
   return open;
+}
+
+/** Resolves to the request's answer. A newer request of its type leaves it unanswered for good. */
+export function question(request) {
+  const id = (lastQuestion += 1);
+  return new Promise((resolve, reject) => {
+    const lost = () => reject(new Error("No connection to the server."));
+    if (!send({ ...request, id })) return lost();
+    const over = new AbortController();
+    const { signal } = over;
+    const hear = ({ detail: answer }) => {
+      if (answer.id >= id) over.abort();
+      if (answer.id === id) answer.error ? reject(new Error(answer.error)) : resolve(answer);
+    };
+    events.addEventListener(request.type, hear, { signal });
+    events.addEventListener("closed", lost, { signal, once: true });
+  });
 }
 
 /** Resolves to the state and view on screen, once no newer frame is on its way. */

@@ -1,12 +1,17 @@
 import { followFrames, linked } from "./address.js";
 import { bindAttack } from "./attack.js";
+import { bindChanges } from "./changes.js";
 import { connect } from "./channel.js";
 import { createInputs } from "./dom.js";
 import { bindFactors } from "./factors.js";
 import { bindFiles } from "./files.js";
 import { bindGestures } from "./gestures.js";
+import { bindGroups } from "./groups.js";
+import { bindIndexing } from "./indexing.js";
 import { notify } from "./notices.js";
 import { paintReplies } from "./painting.js";
+import { bindPictures } from "./pictures.js";
+import { bindPortrait } from "./portrait.js";
 import { page, update } from "./store.js";
 import { bindViews } from "./views.js";
 
@@ -19,6 +24,11 @@ export async function start(config) {
   createInputs();
   bindFactors();
   bindViews();
+  bindGroups();
+  bindPictures();
+  bindChanges();
+  bindIndexing();
+  bindPortrait();
   bindAttack();
   bindGestures();
   bindFiles();

@@ -2,6 +2,7 @@
 
 import { events } from "./channel.js";
 import { all, element, one, setText } from "./dom.js";
+import { showPicture } from "./pictures.js";
 
 // Logit bars keep this axis, so that a falling logit is seen to fall.
 const LOGIT_AXIS = [-10, 20];
@@ -39,12 +40,20 @@ function filled(parent, count, make) {
   return [...parent.children];
 }
 
-function paintMaps(box, { layer, channels }, { size: [height, width], peaks, scales }, levels) {
-  const make = () =>
-    element("figure", {}, element("canvas"), element("figcaption", {}, element("b"), element("span")));
-  box.style.setProperty("--count", channels.length);
-  filled(box, channels.length, make).forEach((cell, at) => {
-    const canvas = cell.firstChild;
+function emptyCell() {
+  const picture = element("span", { className: "picture" }, element("img", { alt: "" }));
+  const pair = element("button", { ariaLabel: "What this neuron looks for" }, picture, element("canvas"));
+  return element("figure", {}, pair, element("figcaption", {}, element("b"), element("span")));
+}
+
+function paintMaps(box, { model, layer, channels }, { size: [height, width], peaks, scales }, levels) {
+  const lines = channels.length > 6 ? 2 : 1;
+  box.style.setProperty("--lines", lines);
+  box.style.setProperty("--columns", Math.ceil(channels.length / lines));
+  filled(box, channels.length, emptyCell).forEach((cell, at) => {
+    cell.dataset.channel = channels[at];
+    showPicture(one(".picture", cell), model, layer, channels[at]);
+    const canvas = one("canvas", cell);
     if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
     const image = new ImageData(width, height);
     const pixels = new Uint32Array(image.data.buffer);
@@ -53,7 +62,7 @@ function paintMaps(box, { layer, channels }, { size: [height, width], peaks, sca
     const title = `${layer}:${channels[at]}. Full red is ${brief(scales[at])}, full blue its negative.`;
     if (cell.title !== title) cell.title = title;
     setText(one("b", cell), String(channels[at]));
-    setText(one("span", cell), `max ${brief(peaks[at])}`);
+    setText(one("figcaption span", cell), `max ${brief(peaks[at])}`);
   });
   return channels.length * width * height;
 }
@@ -83,6 +92,7 @@ export function paintReplies() {
     sections.forEach((section, at) => {
       used += paintMaps(one(".maps", section), view.rows[at], rows[at], bytes.subarray(used));
       paintTop(one("ol", section), rows[at].top, view.scores);
+      showPicture(one(".top-picture", section), view.rows[at].model, "logits", rows[at].top[0].index, "max");
     });
     setText(one("#difference"), difference ? `Showing the saved pixels. ${difference}` : "");
     frame.dataset.frame = Number(frame.dataset.frame) + 1;

@@ -12,7 +12,9 @@ export function describe(name) {
   return { ...models[name.slice(0, at)], step: Number(name.slice(at + 1)) };
 }
 
-const baseOf = (row) => describe(row.model).base;
+const RANKED_SHOWN = 4;
+
+export const baseOf = (row) => describe(row.model).base;
 
 function setModel(place, model) {
   // Neurons carry over within a base: this row's own, or else the other row's.
@@ -21,10 +23,16 @@ function setModel(place, model) {
   setView({ rows: rows.with(place, { ...(kin ?? { layer: null, channels: [] }), model }) });
 }
 
-function setNeurons(place, changes) {
+export function setNeurons(place, changes) {
   const { rows } = page.view;
   const base = baseOf(rows[place]);
   setView({ rows: rows.map((row) => (baseOf(row) === base ? { ...row, ...changes } : row)) });
+}
+
+/** Show the first few of a ranking's [layer, channel] entries, which share one layer. */
+export function showRanked(place, ranked) {
+  const channels = [...new Set(ranked.map(([, channel]) => channel))].slice(0, RANKED_SHOWN);
+  setNeurons(place, { layer: ranked[0][0], channels });
 }
 
 function bindRow(section, place) {
@@ -38,7 +46,6 @@ function bindRow(section, place) {
   };
   layer.onchange = () => setNeurons(place, { layer: layer.value, channels: [] });
   channels.onchange = () => setNeurons(place, { channels: channels.value.match(/[^\s,;]+/g) ?? [] });
-  one(".strongest", section).onclick = () => setNeurons(place, { channels: [] });
 
   onUpdate((before) => {
     if (page.view === before.view) return;
@@ -75,6 +82,11 @@ export function bindViews() {
   for (const button of all("[data-scores]")) {
     button.onclick = () => setView({ scores: button.dataset.scores });
   }
+  const style = one("#style");
+  style.onchange = () => {
+    const [parametrisation, direction] = style.value.split(" ");
+    setView({ parametrisation, direction });
+  };
   for (const button of all("[data-panel]")) {
     button.onclick = () => {
       const hidden = new Set(page.view.hidden);
@@ -84,7 +96,8 @@ export function bindViews() {
   }
   onUpdate((before) => {
     if (page.view === before.view) return;
-    const { scores, hidden } = page.view;
+    const { scores, hidden, parametrisation, direction } = page.view;
+    style.value = `${parametrisation} ${direction}`;
     for (const button of all("[data-scores]")) button.ariaPressed = button.dataset.scores === scores;
     for (const button of all("[data-panel]")) {
       const { panel } = button.dataset;

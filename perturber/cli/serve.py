@@ -1,4 +1,5 @@
 import sys
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -21,6 +22,9 @@ def serve(
     browser: Annotated[
         bool, typer.Option(help="Open the page in a browser, when run from a terminal.")
     ] = True,
+    images: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Photos to find real examples in.")
+    ] = None,
 ) -> None:
     """Start the playground."""
     from perturber.ui.listening import listen
@@ -33,4 +37,4 @@ def serve(
 
         from perturber.ui.server import run
 
-        run(listener, models or [], frame, open_browser=browser and sys.stdout.isatty())
+        run(listener, models or [], frame, images, open_browser=browser and sys.stdout.isatty())

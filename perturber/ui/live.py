@@ -2,10 +2,9 @@
 
 import asyncio
 import logging
-from collections.abc import Callable, Coroutine
-from concurrent.futures import Executor
+from collections.abc import Coroutine
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import Any
 
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
@@ -14,18 +13,16 @@ from perturber.attack import Attack, Goal
 from perturber.errors import PerturberError, first_line
 from perturber.nets.imagenet import find_class
 from perturber.state import State
+from perturber.ui.messages import Request, run_in
+from perturber.ui.neurons import Neurons
+from perturber.ui.opening import with_groups
+from perturber.ui.pictures import Pictures
 from perturber.ui.replies import reply_to
 from perturber.ui.studio import Studio, Watcher
 from perturber.ui.view import View
 
 MOST_STEPS = 100  # Of one run. The next press goes on from there.
 _log = logging.getLogger(__name__)
-Result = TypeVar("Result")
-Request = dict[str, Any]
-
-
-async def run_in(pool: Executor, work: Callable[..., Result], *arguments: Any) -> Result:
-    return await asyncio.get_running_loop().run_in_executor(pool, work, *arguments)
 
 
 class Tab:
@@ -40,7 +37,15 @@ class Tab:
 
     async def serve(self) -> None:
         await self.socket.accept()
-        handlers = {"frame": self._frame, "attack": self._attack}
+        neurons = Neurons(self.studio, self._answer)
+        handlers = {
+            "frame": self._frame,
+            "attack": self._attack,
+            "pictures": Pictures(self.studio, self._answer).serve,
+            "changes": neurons.changes,
+            "portrait": neurons.portrait,
+            "indexing": neurons.indexing,
+        }
         try:
             async for request in self.socket.iter_json():
                 kind = "attack" if request["type"] == "cancel" else request["type"]
@@ -74,11 +79,14 @@ class Tab:
     async def _frame(self, request: Request) -> None:
         studio = self.studio
         state, view = State.from_references(request["state"]), View.checked(request["view"])
+        view = with_groups(view, state, studio)
+        studio.backstage.give_way()
         if [(w.name, w.layer) for w in self.watchers] != [(r.model, r.layer) for r in view.rows]:
             self.watchers = await run_in(studio.loader, studio.watchers, view.rows)
         reply = await run_in(
             studio.frames, reply_to, state, view, self.watchers, studio.second_model
         )
+        studio.backstage.give_way()
         self.unkept_overlay = state.attack
         if "attack" not in self.tasks or self.tasks["attack"].done():
             self._keep_overlay()

@@ -7,6 +7,7 @@ import torch
 
 from perturber import store
 from perturber.errors import PerturberError
+from perturber.explain.groups import group_for
 from perturber.export.frames import (
     PNG_SIGNATURE,
     NotASavedFrame,
@@ -60,7 +61,20 @@ def first_screen(studio: Studio, asked: list[str], frame: SavedFrame | None) -> 
             notices.append(str(error))
     saved = store.put(encode_frame(frame)) if frame and frame.difference() else None
     view = View(rows=(Row(model=chosen[0]), Row(model=chosen[1])), saved=saved)
-    return Start(frame.state if frame else default_state(), view, notices)
+    state = frame.state if frame else default_state()
+    return Start(state, with_groups(view, state, studio), notices)
+
+
+def with_groups(view: View, state: State, studio: Studio) -> View:
+    """A row that names neither a layer nor channels shows the neurons of the scene's object."""
+    rows = []
+    for row in view.rows:
+        if not (row.layer or row.channels) and (
+            group := group_for(studio.info(row.model).base, state.object)
+        ):
+            row = Row(model=row.model, layer=group.layer, channels=group.channels)
+        rows.append(row)
+    return view.model_copy(update={"rows": tuple(rows)})
 
 
 def _partners(studio: Studio, chosen: list[str]) -> list[str]:

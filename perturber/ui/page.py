@@ -5,10 +5,11 @@ from dataclasses import asdict
 from dash import Dash, Input, dcc, html
 
 from perturber.attack import DEFAULT_EPS
+from perturber.explain import groups
 from perturber.files import MAX_FILE_BYTES
 from perturber.state import FACTORS
 from perturber.ui.opening import Start, default_state
-from perturber.ui.panels import factors, header, models, scene
+from perturber.ui.panels import factors, header, models, neuron, scene
 from perturber.ui.studio import Studio
 
 
@@ -25,6 +26,8 @@ def install(dash: Dash, studio: Studio, start: Start) -> None:
             for name, factor in FACTORS.items()
         },
         "models": {name: asdict(info) for name, info in studio.offered.items()},
+        "groups": [group.model_dump() for group in groups.computed()],
+        "hasAlbum": studio.librarian is not None,
         "eps": DEFAULT_EPS,
         "maxFileBytes": MAX_FILE_BYTES,
     }
@@ -33,6 +36,7 @@ def install(dash: Dash, studio: Studio, start: Start) -> None:
             header.panel(),
             html.Main([scene.panel(), models.panel(studio.offered.values())], id="stage"),
             factors.panel(),
+            *neuron.dialogs(),
             html.Div(id="notices", role="alert"),
             dcc.Store(id="config", data=config),
         ],

@@ -23,7 +23,7 @@ from perturber.state import State
 from perturber.ui.studio import Watcher
 from perturber.ui.view import Row, View
 
-_STRONGEST = 6
+_STRONGEST = 4
 
 
 def shown_frame(state: State, saved: str | None) -> tuple[SavedFrame, str | None]:

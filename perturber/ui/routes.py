@@ -5,6 +5,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Body, Depends, Request, Response, WebSocket
 from fastapi.responses import JSONResponse
 
+from perturber.explain import groups
 from perturber.export.frames import encode_frame
 from perturber.files import MAX_FILE_BYTES, over_limit
 from perturber.state import State
@@ -62,5 +63,19 @@ def routes(studio: Studio, start: Start) -> APIRouter:
     def export(state: dict[str, Any], saved: Annotated[str | None, Body()] = None) -> Response:
         frame, _ = shown_frame(State.from_references(state), saved)
         return Response(encode_frame(frame), media_type="image/png")
+
+    @router.post("/groups")
+    def own_groups() -> dict[str, list[groups.Group]]:
+        return {"groups": groups.users_own()}
+
+    @router.post("/groups/keep")
+    def keep_group(group: groups.Group) -> dict[str, list[groups.Group]]:
+        groups.keep(group)
+        return own_groups()
+
+    @router.post("/groups/forget")
+    def forget_group(group: groups.Group) -> dict[str, list[groups.Group]]:
+        groups.forget(group.base, group.name)
+        return own_groups()
 
     return router

@@ -4,6 +4,7 @@ import socket
 import sys
 import webbrowser
 from contextlib import closing, suppress
+from pathlib import Path
 
 import uvicorn
 from dash import Dash
@@ -11,6 +12,7 @@ from fastapi import FastAPI
 from starlette.types import ASGIApp
 
 from perturber.errors import PerturberError
+from perturber.explain.album import Album
 from perturber.export.frames import SavedFrame
 from perturber.files import SHIPPED
 from perturber.ui import page
@@ -37,12 +39,19 @@ def create_app(studio: Studio, start: Start, loopback_only: bool = True) -> ASGI
 
 
 def run(
-    listener: socket.socket, models: list[str], frame: SavedFrame | None, open_browser: bool
+    listener: socket.socket,
+    models: list[str],
+    frame: SavedFrame | None,
+    images: Path | None,
+    open_browser: bool,
 ) -> None:
+    album = Album(images) if images else None
     _say("Loading the models. The first start takes longer, to prepare them for this machine.")
-    with closing(Studio(models)) as studio:
+    with closing(Studio(models, album)) as studio:
         start = first_screen(studio, models, frame)
         studio.watchers(start.view.rows)
+        if studio.librarian:
+            studio.librarian.want([row.model for row in start.view.rows])
         for notice in start.notices:
             _say(f"Note: {notice}")
         loopback_only = is_loopback(listener.getsockname()[0])

@@ -7,15 +7,18 @@ from functools import cache, lru_cache
 from weakref import WeakValueDictionary
 
 import numpy as np
-import torch
 
 from perturber.errors import PerturberError, suggestion
+from perturber.explain.album import Album
+from perturber.explain.gallery import Gallery
 from perturber.nets.catalogue import bases
-from perturber.nets.classifier import Classifier, best_device
-from perturber.nets.loading import ModelInfo, known_models, load_model
+from perturber.nets.classifier import Classifier
+from perturber.nets.loading import ModelInfo, known_models, load_for_use
 from perturber.nets.runtime import Runner, usable_cores
 from perturber.pipeline import render
 from perturber.state import State
+from perturber.ui.backstage import Backstage
+from perturber.ui.librarian import Librarian
 from perturber.ui.view import Row
 
 # A neuron's colours are scaled by its responses to these, and so never move with the frame.
@@ -43,13 +46,16 @@ class Watcher:
 
 
 class Studio:
-    def __init__(self, also_offer: Iterable[str] = ()) -> None:
+    def __init__(self, also_offer: Iterable[str] = (), album: Album | None = None) -> None:
         # One thread each, so that tabs take turns, and slow work never holds up a frame.
         self.frames = ThreadPoolExecutor(1, "frames")
         self.second_model = ThreadPoolExecutor(1, "second-model")
         self.loader = ThreadPoolExecutor(1, "loader")
         self.attacks = ThreadPoolExecutor(1, "attacks")
+        self.backstage = Backstage()
         self.model = lru_cache(maxsize=2)(self._load)
+        self.gallery = cache(lambda name: Gallery(self.model(name)))
+        self.librarian = Librarian(album, self.model, self.backstage) if album else None
         # A runner takes up to 80 MB, so it lives only while a tab shows it, or was the last to.
         self._runners: WeakValueDictionary[tuple[str, str], Runner] = WeakValueDictionary()
         self._last_shown: list[Watcher] = []
@@ -80,8 +86,12 @@ class Studio:
         self._last_shown = found
         return found
 
+    def labels(self, name: str) -> list[str]:
+        """Of a model that has been loaded."""
+        return self._traits[name][0]
+
     def close(self) -> None:
-        for pool in (self.frames, self.second_model, self.loader, self.attacks):
+        for pool in (self.frames, self.second_model, self.loader, self.attacks, self.backstage):
             pool.shutdown(wait=False, cancel_futures=True)
 
     def _find(self, name: str) -> ModelInfo | None:
@@ -90,9 +100,9 @@ class Studio:
         return self.offered.get(name) or (info if info and step in map(str, info.steps) else None)
 
     def _load(self, name: str) -> Classifier:
-        model = load_model(name).requires_grad_(False)
+        model = load_for_use(name)
         self._traits[name] = model.labels, tuple(model.taps)
-        return model.to(best_device(), memory_format=torch.channels_last)  # type: ignore[call-overload]
+        return model
 
     def _runner(self, name: str, layer: str) -> Runner:
         if (runner := self._runners.get((name, layer))) is None:

@@ -6,10 +6,12 @@ from typing import Annotated, Any, Literal, Self, get_args
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, ValidationError
 
 from perturber.errors import PerturberError
+from perturber.explain.features import Direction, Parametrisation
+from perturber.explain.groups import MOST_CHANNELS
 
-MOST_CHANNELS = 12
 Panel = Literal["scene", "controls", "neurons", "predictions"]
 PANELS: tuple[str, ...] = get_args(Panel)
+_CHOICES = ("scores", "parametrisation", "direction")
 
 
 class Row(BaseModel):
@@ -29,6 +31,8 @@ class View(BaseModel):
 
     rows: tuple[Row, Row]
     scores: Literal["probability", "logit"] = "probability"
+    parametrisation: Parametrisation = "fourier"
+    direction: Direction = "max"
     hidden: tuple[Panel, ...] = ()
     saved: str | None = None
 
@@ -51,7 +55,8 @@ class View(BaseModel):
             fields[f"model{number}"] = row.model
             fields[f"layer{number}"] = row.layer or ""
             fields[f"channels{number}"] = ",".join(map(str, row.channels))
-        fields |= {"scores": self.scores, "hidden": ",".join(self.hidden)}
+        fields |= {name: getattr(self, name) for name in _CHOICES}
+        fields["hidden"] = ",".join(self.hidden)
         return fields | ({"saved": self.saved} if self.saved else {})
 
     def with_link_fields(self, fields: Mapping[str, str]) -> Self:
@@ -66,11 +71,10 @@ class View(BaseModel):
             }
             for number, row in enumerate(self.rows, 1)
         ]
-        scores = fields.get("scores", self.scores)
         return self.checked(
             {
                 "rows": rows,
-                "scores": scores,
+                **{name: fields.get(name, getattr(self, name)) for name in _CHOICES},
                 "hidden": listed("hidden"),
                 "saved": fields.get("saved"),
             }

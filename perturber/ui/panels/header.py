@@ -12,6 +12,7 @@ def panel() -> html.Header:
         for name in PANELS
     ]
     actions = [
+        button("Pin frame", "Keep this frame, and see which neurons move away from it", id="pin"),
         button("Reset all", "Put every factor back to its default", id="reset-all"),
         button("Open…", "Open a saved frame, a state file or a photo", id="open"),
         button(
@@ -25,6 +26,7 @@ def panel() -> html.Header:
         [
             html.H1("Perturber"),
             html.Span(id="connection", role="status"),
+            button("", "The folder of photos", id="indexing", hidden=True, disabled=True),
             html.Div(
                 switches, className="segments", role="group", **attributes(aria_label="Views")
             ),

@@ -7,6 +7,13 @@ from dash import html
 from perturber.nets.loading import ModelInfo
 from perturber.ui.panels.widgets import attributes, button, field, menu
 
+_STYLES = [
+    ("fourier max", "Fourier, max"),
+    ("fourier min", "Fourier, min"),
+    ("pixel max", "Pixel, max"),
+    ("pixel min", "Pixel, min"),
+]
+
 
 def panel(offered: Collection[ModelInfo]) -> html.Div:
     return html.Div([_row(number, offered) for number in (1, 2)], id="models")
@@ -33,22 +40,20 @@ def _row(number: int, offered: Collection[ModelInfo]) -> html.Section:
 
 def _neurons(number: int) -> html.Div:
     choice = [
+        menu(f"Neurons of model {number}", [], className="group"),
         menu(f"Layer of model {number}", [], className="layer"),
         field("text", f"Channels of model {number}", title="Channel numbers, with commas between"),
-        button(
-            "Strongest", "Show the channels that peak highest on this frame", className="strongest"
-        ),
     ]
     legend = html.Span(
         ["−", html.I(), "+"],
         className="legend",
         title="The response before the ReLU. A neuron's scale is fixed, and shared within a base.",
     )
+    style = menu("Feature visualisations", _STYLES, id="style")
     tools = [
         html.H2("Neurons"),
         html.Div(choice, className="picker"),
-        html.Span(className="relation"),
-        legend,
+        *([style] if number == 1 else [html.Span(className="relation"), legend]),
     ]
     return html.Div(
         [html.Div(tools, className="tools"), html.Div(className="maps")], className="neurons"
@@ -64,4 +69,10 @@ def _predictions(number: int) -> html.Div:
         html.H2("Top five"),
         html.Div(scores, className="segments small") if number == 1 else None,
     ]
-    return html.Div([html.Div(tools, className="tools"), html.Ol()], className="predictions")
+    picture = html.Span(
+        html.Img(alt=""),
+        className="picture top-picture",
+        title="The top class: a photo from your class folders, or else its feature visualisation",
+    )
+    parts = [picture, html.Div(tools, className="tools"), html.Ol()]
+    return html.Div(parts, className="predictions")

@@ -1,0 +1,80 @@
+// Pinning a frame, and showing which layers and neurons have moved since.
+
+import { announce, events, question, settled } from "./channel.js";
+import { element, one, setText } from "./dom.js";
+import { drawDrift } from "./drift.js";
+import { complain } from "./notices.js";
+import { page } from "./store.js";
+import { baseOf, showRanked } from "./views.js";
+
+let pinned = null;
+let latest = null;
+
+export const pinnedFrame = () => pinned;
+export const frameOf = ({ state, view }) => ({ state, saved: view.saved });
+
+/** Resolves to how the frame on screen differs from the pinned one, and between the models. */
+export async function compare() {
+  const shown = await settled();
+  const models = shown.view.rows.map((row) => row.model);
+  return question({ type: "changes", models, now: frameOf(shown), pinned });
+}
+
+function listRanking() {
+  const [compared, searched] = [one("#compared"), one("#searched")];
+  compared.options[2].disabled = !latest.between;
+  if (compared.selectedOptions[0].disabled) compared.selectedIndex = 0;
+  const place = Number(compared.value) || 0;
+  const difference = compared.value === "between" ? latest.between : latest.moved[place];
+  const ranked = searched.value === "all" ? difference.overall : difference.layers[page.view.rows[place].layer];
+  const item = (neuron) => {
+    const [layer, channel, score] = neuron;
+    const button = element("button", { title: "Show this neuron" }, `${layer}:${channel}`);
+    button.append(element("output", {}, score.toFixed(2)));
+    button.style.setProperty("--to", score / ranked[0][2]);
+    button.onclick = () => showRanked(place, [neuron, ...difference.layers[layer]]);
+    return element("li", {}, button);
+  };
+  const list = one("#ranking");
+  list.dataset.compared = compared.value;
+  list.replaceChildren(...(ranked ?? []).map(item));
+}
+
+export function bindChanges() {
+  const [button, panel] = [one("#pin"), one("#changes")];
+  let timer;
+  let measured = null;
+
+  async function refresh() {
+    const answer = await compare().catch(complain);
+    if (!answer?.moved.length || !pinned) return;
+    latest = answer;
+    drawDrift(one("#drift"), answer.moved, baseOf(page.view.rows[0]) === baseOf(page.view.rows[1]));
+    listRanking();
+    panel.ariaBusy = timer !== null;
+  }
+
+  /** All layers cost more than a frame, so they are measured once the scene comes to rest. */
+  function refreshAtRest({ state, view }) {
+    const subject = JSON.stringify([state, view.saved, view.rows.map((row) => row.model)]);
+    if (subject === measured) return latest && listRanking();
+    measured = subject;
+    panel.ariaBusy = true;
+    clearTimeout(timer);
+    timer = setTimeout(() => ((timer = null), refresh()), 200);
+  }
+
+  button.onclick = async () => {
+    const shown = await settled();
+    pinned = pinned ? null : frameOf(shown);
+    measured = latest = null;
+    one("#page").classList.toggle("pinned", Boolean(pinned));
+    setText(button, pinned ? "Unpin" : "Pin frame");
+    announce("pin");
+    if (!pinned) return;
+    one("#pinned").getContext("2d").drawImage(one("#frame"), 0, 0);
+    refreshAtRest(shown);
+  };
+  events.addEventListener("frame", ({ detail }) => pinned && refreshAtRest(detail));
+  one("#compared").onchange = one("#searched").onchange = () => latest && listRanking();
+}

@@ -1,0 +1,96 @@
+// Each row's menu of neurons: rankings on this frame, computed groups, and the user's own.
+
+import { compare, pinnedFrame } from "./changes.js";
+import { events } from "./channel.js";
+import { all, element, one, setText } from "./dom.js";
+import { complain, notify } from "./notices.js";
+import { ask } from "./requests.js";
+import { onUpdate, page } from "./store.js";
+import { baseOf, setNeurons, showRanked } from "./views.js";
+
+let own = [];
+const actions = new WeakMap();
+
+const shows = (row, group) => group.layer === row.layer && String(group.channels) === String(row.channels);
+
+async function rank(place, pick) {
+  const { layer } = page.view.rows[place];
+  const ranked = pick(await compare()).layers[layer];
+  if (ranked.length) showRanked(place, ranked);
+  else notify(`No neuron of ${layer} differs.`);
+}
+
+function keepAs(row) {
+  const dialog = one("#naming");
+  const [name, problem] = [one("input", dialog), one(".problem", dialog)];
+  const [cancel, keep] = all("button", dialog);
+  name.value = "";
+  setText(problem, "");
+  cancel.onclick = () => dialog.close();
+  keep.onclick = () =>
+    change("groups/keep", { base: baseOf(row), name: name.value, layer: row.layer, channels: row.channels }).then(
+      () => dialog.close(),
+      (error) => setText(problem, error.message),
+    );
+  name.onkeydown = (event) => event.key === "Enter" && keep.click();
+  dialog.showModal();
+}
+
+async function change(route, group) {
+  own = (await ask(route, group)).groups;
+  refresh();
+}
+
+function fillMenu(menu, place) {
+  const { rows } = page.view;
+  const row = rows[place];
+  const option = (text, action, properties = {}) => {
+    const made = element("option", { text, ...properties });
+    actions.set(made, action);
+    return made;
+  };
+  const [computed, mine] = [page.config.groups, own].map((some) => some.filter((g) => g.base === baseOf(row)));
+  const current = [...mine, ...computed].find((group) => shows(row, group));
+  const listed = (group) =>
+    option(group.name, () => setNeurons(place, { layer: group.layer, channels: group.channels }), {
+      selected: group === current,
+    });
+  const sections = {
+    "In this layer": [
+      option("Strongest on this frame", () => setNeurons(place, { channels: [] })),
+      option("Changed most since the pin", () => rank(place, ({ moved }) => moved[place]), {
+        disabled: !pinnedFrame(),
+      }),
+      option("Most different between the models", () => rank(place, ({ between }) => between), {
+        disabled: baseOf(rows[0]) !== baseOf(rows[1]),
+      }),
+    ],
+    "Computed for a class": computed.filter((group) => group.object).map(listed),
+    "Computed families": computed.filter((group) => !group.object).map(listed),
+    Yours: [
+      ...mine.map(listed),
+      mine.includes(current)
+        ? option(`Delete “${current.name}”`, () => change("groups/forget", current))
+        : option("Keep these as a group…", () => keepAs(row), { disabled: !row.channels.length }),
+    ],
+  };
+  menu.replaceChildren(
+    option("Choose…", () => {}, { hidden: true, selected: !current }),
+    ...Object.entries(sections).map(([label, options]) => element("optgroup", { label }, ...options)),
+  );
+}
+
+const refresh = () => all("select.group").forEach(fillMenu);
+
+export function bindGroups() {
+  for (const menu of all("select.group")) {
+    menu.onchange = async () => {
+      const action = actions.get(menu.selectedOptions[0]);
+      refresh();
+      await Promise.resolve(action()).catch(complain);
+    };
+  }
+  onUpdate((before) => page.view.rows !== before.view?.rows && refresh());
+  events.addEventListener("pin", refresh);
+  change("groups", {}).catch(complain);
+}

@@ -1,0 +1,32 @@
+"""What shows under the frames while one is pinned."""
+
+from dash import html
+
+from perturber.ui.panels.widgets import menu
+
+_COMPARISONS = [("0", "First model"), ("1", "Second model"), ("between", "Between models")]
+_PLACES = [("all", "All layers"), ("shown", "This layer")]
+
+
+def panel() -> html.Div:
+    drift = [
+        html.H2(
+            "Drift by layer",
+            title="How far each layer has moved from the pinned frame. "
+            "0 is not at all; at 1.41 no unit is active on both frames.",
+        ),
+        html.Div(id="drift"),
+    ]
+    choices = [
+        menu("Which difference", _COMPARISONS, id="compared"),
+        menu("Which layers", _PLACES, id="searched"),
+    ]
+    ranking = [
+        html.H2(
+            "Changed most",
+            title="A neuron's change, as a multiple of the usual activity in its layer.",
+        ),
+        html.Div(choices, className="choices"),
+        html.Ol(id="ranking"),
+    ]
+    return html.Div([html.Div(drift), html.Div(ranking)], id="changes", className="card")
