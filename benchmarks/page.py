@@ -1,25 +1,30 @@
 """Time the page in Chromium against a real server: `python benchmarks/page.py`."""
 
 import json
+import os
 import shutil
 import subprocess
 import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from tempfile import TemporaryDirectory
 
 import psutil
 from playwright.sync_api import Page, sync_playwright
 
 _SETTLED = "import('./assets/channel.js').then(channel => channel.settled())"
+_PICTURES_AT = """share => [...document.querySelectorAll('.maps .picture')]
+    .every(picture => picture.style.getPropertyValue('--done') >= share)"""
 _DRAG_SECONDS = 5
 _MOVES_A_SECOND = 60
 
 
 @contextmanager
-def playground() -> Iterator[tuple[Page, psutil.Process]]:
+def playground(cache: str) -> Iterator[tuple[Page, psutil.Process]]:
     command = [sys.executable, "-m", "perturber", "--port", "0"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+    environment = os.environ | {"PERTURBER_CACHE": cache}
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment) as server:
         try:
             assert server.stdout
             address = server.stdout.readline().split()[3]
@@ -62,13 +67,31 @@ def slowest_checkpoint(page: Page) -> float:
     return max(times)
 
 
+def picture_seconds(page: Page) -> dict[str, float]:
+    """Until eight new mixed4a pictures have had a quarter of their steps, and all of them."""
+    page.select_option("#model-1 .layer", "mixed4a")
+    page.evaluate(_SETTLED)
+    page.fill("#model-1 .picker input", "10, 150, 250, 400")
+    page.keyboard.press("Enter")
+    page.evaluate(_SETTLED)
+    started, times = time.perf_counter(), {}
+    for name, share in (("pictures_quarter_s", 0.25), ("pictures_done_s", 1)):
+        page.wait_for_function(_PICTURES_AT, arg=share, polling=200, timeout=0)
+        times[name] = time.perf_counter() - started
+    return times
+
+
 def resident_gigabytes(server: psutil.Process) -> float:
     return sum(p.memory_info().rss for p in [server, *server.children(recursive=True)]) / 1e9
 
 
 def main() -> None:
-    with playground() as (page, server):
+    with TemporaryDirectory() as cache, playground(cache) as (page, server):
         figures = {"drag_fps": drag_rate(page), "opened_gb": resident_gigabytes(server)}
+        figures |= picture_seconds(page)
+        page.select_option("#style", "pixel max")
+        page.wait_for_function(_PICTURES_AT, arg=0.05, polling=200)
+        figures["drag_fps_during_pictures"] = drag_rate(page)
         figures["checkpoint_s"] = slowest_checkpoint(page)
         page.click("#attack-run")
         page.locator("#attack-status.succeeded").wait_for()
