@@ -45,6 +45,10 @@ def finetune(
             metavar="GAIN", help="For stylized: the contrast of the texture, from 0 to 2."
         ),
     ] = RECIPES["stylized"].strength,
+    eps: Annotated[
+        float,
+        typer.Option(metavar="E", help="For adversarial: the L∞ bound, in grey levels of 255."),
+    ] = RECIPES["adversarial"].eps,
     blend: Annotated[
         float,
         typer.Option(
@@ -61,9 +65,10 @@ def finetune(
         raise PerturberError(f"--blend must be from 0 to 1, not {blend:g}.")
     if not 0 <= strength <= 2:
         raise PerturberError(f"--strength must be from 0 to 2, not {strength:g}.")
+    if not 0 < eps <= 32:
+        raise PerturberError(f"--eps must be above 0 and at most 32, not {eps:g}.")
     recipe = RECIPES[kind]
-    if kind is Kind.STYLIZED:
-        recipe = replace(recipe, strength=strength)
+    recipe = replace(recipe, strength=strength) if styles else replace(recipe, eps=eps)
     recipe = replace(recipe, steps=steps or recipe.steps, batch=batch or recipe.batch)
 
     from perturber.nets.loading import load_model

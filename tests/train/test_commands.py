@@ -33,6 +33,7 @@ def test_a_real_model_is_fine_tuned_and_then_evaluated(run, resnet, photos, colo
         (["adversarial", "--styles", "."], "no other kind takes it"),
         (["adversarial", "--blend", "nan"], "--blend must be from 0 to 1"),
         (["stylized", "--styles", ".", "--strength", "-1"], "--strength must be from 0 to 2"),
+        (["adversarial", "--eps", "0"], "--eps must be above 0"),
         (["adversarial", "--steps", "0"], "--steps"),
         (["adversarial", "--model", "resnet81"], "no model 'resnet81'"),
     ],
