@@ -28,9 +28,11 @@ def serve(
 ) -> None:
     """Start the playground."""
     from perturber.ui.listening import listen
+    from perturber.ui.memory import share_one_heap
 
     if len(models or []) > 2:
         raise PerturberError("The page shows two models, so give --model at most twice.")
+    share_one_heap()
     # Before the slow imports, so that a busy port is reported at once.
     with listen(host, port) as listener:
         frame = chosen_frame(state, settings) if state or settings else None

@@ -19,6 +19,7 @@ from perturber.pipeline import render
 from perturber.state import State
 from perturber.ui.backstage import Backstage
 from perturber.ui.librarian import Librarian
+from perturber.ui.memory import give_back
 from perturber.ui.view import Row
 
 # A neuron's colours are scaled by its responses to these, and so never move with the frame.
@@ -84,6 +85,7 @@ class Studio:
             scales = self._scales(base, layer)
             found.append(Watcher(row.model, base, *self._traits[row.model], layer, run, scales))
         self._last_shown = found
+        give_back()
         return found
 
     def labels(self, name: str) -> list[str]:
