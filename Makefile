@@ -18,6 +18,7 @@ lint: .venv/dev-installed
 docs: .venv/dev-installed
 	$(BIN)/python docs/make_reference.py
 	$(BIN)/python -m scenes.sheet docs/images/contact-sheet.jpg
+	$(BIN)/python -m tools.make_screenshot
 
 neurons: .venv/dev-installed
 	$(BIN)/python -m tools.make_groups

@@ -101,7 +101,7 @@ class Ascent:
             # It is linear, so an edge filter's peaks and troughs would cancel in the mean.
             own = functional.leaky_relu(own, 0.3)
         (gradient,) = torch.autograd.grad(own.mean((1, 2)).sum(), self._values)
-        # Adam, written out: importing torch.optim's would cost the server 190 MB.
+        # Adam, written out: importing torch.optim's would cost the server 160 MB.
         self.steps += 1
         mean, square = self._moments
         mean.lerp_(gradient, 0.1)
