@@ -10,6 +10,7 @@ from perturber.images import FRAME_SIZE
 from perturber.nets.classifier import Classifier
 
 INPUT = "images"
+BATCH = "batch"
 
 
 class _Tapped(nn.Module):
@@ -25,9 +26,10 @@ class _Tapped(nn.Module):
 if __name__ == "__main__":
     torch.onnx.export(
         _Tapped(pickle.load(sys.stdin.buffer)).eval(),
-        (torch.zeros(1, 3, FRAME_SIZE, FRAME_SIZE),),
+        (torch.zeros(2, 3, FRAME_SIZE, FRAME_SIZE),),
         sys.argv[1],
         input_names=[INPUT],
+        dynamic_shapes=({0: BATCH},),
         external_data=False,
         # Optimising would fold the weights into nameless constants. The runtime does that later.
         optimize=False,

@@ -1,4 +1,4 @@
-"""Running a model on one frame: in ONNX Runtime on a CPU, and in torch everywhere else."""
+"""Running a model on frames: in ONNX Runtime on a CPU, and in torch everywhere else."""
 
 import logging
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ import torch
 from perturber.errors import first_line
 from perturber.images import FRAME_SIZE
 from perturber.nets.classifier import Classifier, as_batch
-from perturber.nets.onnx_export import INPUT
+from perturber.nets.onnx_export import BATCH, INPUT
 from perturber.nets.onnx_graph import graph_of
 
 _log = logging.getLogger(__name__)
@@ -30,9 +30,13 @@ class Prediction(NamedTuple):
     logit: float
 
 
+def softmax(logits: np.ndarray) -> np.ndarray:
+    odds = np.exp(logits.astype(np.float64) - logits.max(axis=-1, keepdims=True))
+    return odds / odds.sum(axis=-1, keepdims=True)
+
+
 def top_classes(logits: np.ndarray, labels: Sequence[str], count: int = 5) -> list[Prediction]:
-    odds = np.exp(logits.astype(np.float64) - logits.max())
-    probabilities = odds / odds.sum()
+    probabilities = softmax(logits)
     return [
         Prediction(int(index), labels[index], float(probabilities[index]), float(logits[index]))
         for index in np.argsort(-logits, kind="stable")[:count]
@@ -40,9 +44,21 @@ def top_classes(logits: np.ndarray, labels: Sequence[str], count: int = 5) -> li
 
 
 def respond_eagerly(model: Classifier, frame: np.ndarray, layers: Sequence[str] = ()) -> Response:
+    return _split(_run_eagerly(model, frame, layers), layers)[0]
+
+
+def _run_eagerly(model: Classifier, frames: np.ndarray, layers: Sequence[str]) -> list[np.ndarray]:
     with torch.no_grad():
-        logits, maps = model.with_maps(torch.from_numpy(as_batch(frame)).to(model.device), layers)
-    return Response(logits[0].cpu().numpy(), {name: maps[name][0].cpu().numpy() for name in layers})
+        logits, maps = model.with_maps(torch.from_numpy(as_batch(frames)).to(model.device), layers)
+    return [tensor.cpu().numpy() for tensor in (logits, *(maps[name] for name in layers))]
+
+
+def _split(outputs: list[np.ndarray], layers: Sequence[str]) -> list[Response]:
+    """A batch's logits and maps, as one response for each frame."""
+    return [
+        Response(logits, dict(zip(layers, maps, strict=True)))
+        for logits, *maps in zip(*outputs, strict=True)
+    ]
 
 
 def usable_cores() -> int:
@@ -52,8 +68,10 @@ def usable_cores() -> int:
     return min(filter(None, [psutil.cpu_count(logical=False), allowed]), default=1)
 
 
-def open_session(graph: bytes, threads: int) -> onnxruntime.InferenceSession:
+def open_session(graph: bytes, threads: int, batched: bool = False) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
+    if not batched:
+        options.add_free_dimension_override_by_name(BATCH, 1)
     options.intra_op_num_threads = threads
     options.log_severity_level = 3
     # Otherwise an idle pool spins, and takes the cores from the next model and from the browser.
@@ -68,16 +86,19 @@ def open_session(graph: bytes, threads: int) -> onnxruntime.InferenceSession:
 class Runner:
     """Gives one model's logits and some of its layers, by the quickest exact route."""
 
-    def __init__(self, model: Classifier, layers: Sequence[str] = (), threads: int = 0) -> None:
+    def __init__(
+        self, model: Classifier, layers: Sequence[str] = (), threads: int = 0, batched: bool = False
+    ) -> None:
         for layer in layers:
             model.check_layer(layer)
-        self.layers = tuple(layers)
+        self.layers, self._batched = tuple(layers), batched
         # A session has its own copy of the weights, so the model is kept only in its absence.
         self._engine: Classifier | onnxruntime.InferenceSession = model
         if model.device.type == "cpu":
             # The exporter and the runtime have many errors of their own.
             try:
-                self._engine = open_session(graph_of(model, layers), threads or usable_cores())
+                graph = graph_of(model, layers)
+                self._engine = open_session(graph, threads or usable_cores(), batched)
                 self._check_against(model)
             except Exception as error:
                 _log.warning(
@@ -90,10 +111,16 @@ class Runner:
         return isinstance(self._engine, Classifier)
 
     def __call__(self, frame: np.ndarray) -> Response:
+        return self._run(frame)[0]
+
+    def each(self, frames: np.ndarray) -> list[Response]:
+        """For N x H x W x 3 frames: in one pass, if this runner is `batched`."""
+        return self._run(frames) if self._batched else [*map(self, frames)]
+
+    def _run(self, frames: np.ndarray) -> list[Response]:
         if isinstance(self._engine, Classifier):
-            return respond_eagerly(self._engine, frame, self.layers)
-        logits, *maps = (batch[0] for batch in self._engine.run(None, {INPUT: as_batch(frame)}))
-        return Response(logits, dict(zip(self.layers, maps, strict=True)))
+            return _split(_run_eagerly(self._engine, frames, self.layers), self.layers)
+        return _split(self._engine.run(None, {INPUT: as_batch(frames)}), self.layers)
 
     def _check_against(self, model: Classifier) -> None:
         """A weight that the cached graph names otherwise would be wrong without any error."""
