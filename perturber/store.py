@@ -28,6 +28,10 @@ def describe(reference: str) -> str:
     return parts["name"] or parts["digest"][:12]
 
 
+def digest_of(reference: str) -> str:
+    return _parts(reference)["digest"]
+
+
 def put(data: bytes, name: str = "") -> str:
     """Store `data` for good."""
     reference = _reference(data, name)
@@ -77,7 +81,7 @@ def _parts(reference: str) -> re.Match[str]:
 
 
 def _path(reference: str) -> Path:
-    return data_dir() / "store" / _parts(reference)["digest"]
+    return data_dir() / "store" / digest_of(reference)
 
 
 def _from_disk(reference: str) -> bytes | None:

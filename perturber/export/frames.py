@@ -4,6 +4,7 @@ import base64
 import io
 import json
 import os
+import zlib
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -22,6 +23,7 @@ from perturber.state import State
 
 FORMAT = 1
 PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
+MOST_SCALE = 16
 _CHUNK = "perturber"
 
 
@@ -69,19 +71,24 @@ def check_destination(path: Path) -> None:
         raise PerturberError(f"A frame is saved as a PNG, so {path} must end in .png.")
 
 
-def write_frame(frame: SavedFrame, path: Path) -> None:
+def write_frame(frame: SavedFrame, path: Path, scale: int = 1) -> None:
     check_destination(path)
-    write_file(path, encode_frame(frame))
+    write_file(path, encode_frame(frame, scale))
 
 
-def encode_frame(frame: SavedFrame) -> bytes:
+def encode_frame(frame: SavedFrame, scale: int = 1) -> bytes:
+    """Each pixel becomes a square of `scale`, so that print shows what the models saw."""
+    if not 1 <= scale <= MOST_SCALE:
+        raise PerturberError(f"A frame is enlarged by a whole factor from 1 to {MOST_SCALE}.")
     record = {"format": FORMAT, "scenes": frame.scenes_version, "state": frame.state.model_dump()}
     if frame.state.attack:
         record["overlay"] = base64.b64encode(store.get(frame.state.attack)).decode()
     chunks = PngImagePlugin.PngInfo()
     chunks.add_itxt(_CHUNK, json.dumps(record))
     file = io.BytesIO()
-    Image.fromarray(frame.pixels).save(file, "PNG", pnginfo=chunks)
+    pixels = frame.pixels.repeat(scale, axis=0).repeat(scale, axis=1)
+    # On these frames, run lengths pack about as well as zlib's search, in a third of the time.
+    Image.fromarray(pixels).save(file, "PNG", pnginfo=chunks, compress_type=zlib.Z_RLE)
     return file.getvalue()
 
 
@@ -103,9 +110,17 @@ def decode_frame(data: bytes, name: str) -> SavedFrame:
         attack = base64.b64decode(record["overlay"]) if values.get("attack") else None
     except (ValueError, KeyError, TypeError, OverflowError):
         raise damaged from None
-    if image.size != (FRAME_SIZE, FRAME_SIZE):
+    if (pixels := _unenlarged(np.asarray(image.convert("RGB")))) is None:
         raise NotASavedFrame(f"{name} was resized or cropped after it was saved.")
     if attack is not None:
         overlay.decode(attack)
         values["attack"] = store.put(attack)
-    return SavedFrame(State.from_references(values), np.array(image.convert("RGB")), scenes_version)
+    return SavedFrame(State.from_references(values), pixels, scenes_version)
+
+
+def _unenlarged(pixels: np.ndarray) -> np.ndarray | None:
+    """The frame, if `pixels` are a whole enlargement of one."""
+    scale = max(len(pixels) // FRAME_SIZE, 1)
+    frame = pixels[::scale, ::scale].copy()
+    whole = np.array_equal(pixels, frame.repeat(scale, axis=0).repeat(scale, axis=1))
+    return frame if whole and frame.shape[:2] == (FRAME_SIZE, FRAME_SIZE) else None

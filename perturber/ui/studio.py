@@ -11,26 +11,15 @@ import numpy as np
 from perturber.errors import PerturberError, suggestion
 from perturber.explain.album import Album
 from perturber.explain.gallery import Gallery
+from perturber.explain.scales import scales_of
 from perturber.nets.catalogue import bases
 from perturber.nets.classifier import Classifier
 from perturber.nets.loading import ModelInfo, known_models, load_for_use
 from perturber.nets.runtime import Runner, usable_cores
-from perturber.pipeline import render
-from perturber.state import State
 from perturber.ui.backstage import Backstage
 from perturber.ui.librarian import Librarian
 from perturber.ui.memory import give_back
 from perturber.ui.view import Row
-
-# A neuron's colours are scaled by its responses to these, and so never move with the frame.
-_CALIBRATION = (
-    State(object="dog", background="grass"),
-    State(object="cat", background="room", yaw=-20),
-    State(object="firetruck", background="street", yaw=-50),
-    State(object="racecar", background="beach"),
-    State(object="dog", background="snow", yaw=-10, distance=0.7),
-    State(object="cat", background="forest", yaw=80, hue=180),
-)
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,8 +103,4 @@ class Studio:
         return runner
 
     def _calibrate(self, base: str, layer: str) -> np.ndarray:
-        run = self._runner(base, layer)
-        peaks = [np.abs(run(render(state)).maps[layer]).max(axis=(1, 2)) for state in _CALIBRATION]
-        scales = np.max(peaks, axis=0)
-        # A channel that these frames leave silent must not blaze at a rounding error.
-        return np.maximum(scales, 0.05 * np.median(scales) + 1e-12)
+        return scales_of(self._runner(base, layer), layer)

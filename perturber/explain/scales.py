@@ -1,0 +1,25 @@
+"""The colour scale of each neuron's map."""
+
+import numpy as np
+
+from perturber.nets.runtime import Runner
+from perturber.pipeline import render
+from perturber.state import State
+
+# A neuron's colours are scaled by its responses to these, and so never move with the frame.
+_CALIBRATION = (
+    State(object="dog", background="grass"),
+    State(object="cat", background="room", yaw=-20),
+    State(object="firetruck", background="street", yaw=-50),
+    State(object="racecar", background="beach"),
+    State(object="dog", background="snow", yaw=-10, distance=0.7),
+    State(object="cat", background="forest", yaw=80, hue=180),
+)
+
+
+def scales_of(base: Runner, layer: str) -> np.ndarray:
+    """For each channel, the magnitude that is shown in full colour."""
+    peaks = [np.abs(base(render(state)).maps[layer]).max(axis=(1, 2)) for state in _CALIBRATION]
+    scales = np.max(peaks, axis=0)
+    # A channel that these frames leave silent must not blaze at a rounding error.
+    return np.maximum(scales, 0.05 * np.median(scales) + 1e-12)

@@ -1,0 +1,45 @@
+"""The frames that the user has kept: a folder of saved frames, named in the order of keeping."""
+
+import threading
+import time
+from pathlib import Path
+
+from perturber.errors import PerturberError
+from perturber.export.frames import SavedFrame, encode_frame
+from perturber.files import data_dir, read_file, write_file
+
+MOST_KEPT = 200
+_editing = threading.Lock()
+
+
+def kept() -> dict[str, Path]:
+    """By their names, oldest first."""
+    return {path.name: path for path in sorted(_folder().glob("*.png"))}
+
+
+def keep(frame: SavedFrame) -> bool:
+    """False if the tray has that very frame already."""
+    png = encode_frame(frame)
+    with _editing:
+        paths = kept().values()
+        if any(path.stat().st_size == len(png) and read_file(path) == png for path in paths):
+            return False
+        if len(paths) >= MOST_KEPT:
+            raise PerturberError(f"The tray holds {MOST_KEPT} frames. Export it, and remove some.")
+        write_file(_folder() / f"{time.time_ns()}.png", png)
+    return True
+
+
+def read(name: str) -> bytes:
+    if not (path := kept().get(name)):
+        raise PerturberError("That frame is no longer in the tray.")
+    return read_file(path)
+
+
+def remove(name: str) -> None:
+    if path := kept().get(name):
+        path.unlink(missing_ok=True)
+
+
+def _folder() -> Path:
+    return data_dir() / "tray"
