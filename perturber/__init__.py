@@ -8,7 +8,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 __version__ = "0.1.0"
-__all__ = ["PerturberError", "State", "load_frame", "load_model", "render", "save_frame"]
+__all__ = ["PerturberError", "State", "load_frame", "load_model", "render", "save_frame", "sweep"]
 
 # Both libraries read these on import, and would otherwise report usage to their makers.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from perturber.nets.loading import load_model
     from perturber.pipeline import render
     from perturber.state import State
+    from perturber.study.running import sweep
 
 _HOMES = {
     "PerturberError": "errors",
@@ -28,6 +29,7 @@ _HOMES = {
     "load_model": "nets.loading",
     "render": "pipeline",
     "save_frame": "export.frames",
+    "sweep": "study.running",
 }
 
 

@@ -5,7 +5,6 @@ A MODEL is one of Perturber's, or `timm/NAME` for a network that the objects wer
 
 import argparse
 from collections.abc import Callable
-from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -15,18 +14,9 @@ from torchvision.transforms import Normalize
 
 from perturber import State, load_model, render
 from perturber.nets.classifier import as_batch
+from perturber.study.tracking import CLASSES
+from perturber.study.views import VIEWS
 
-CLASSES = {
-    "dog": list(range(151, 269)),
-    "cat": list(range(281, 286)),
-    "firetruck": [555],
-    "racecar": [751, 817],
-}
-# The paper's 28 views.
-VIEWS = [
-    {"yaw": float(yaw), "pitch": pitch, "distance": distance}
-    for pitch, distance, yaw in product((5, 22), (1, 1.3), np.linspace(-70, 70, 7))
-]
 Network = Callable[[torch.Tensor], torch.Tensor]
 
 

@@ -15,7 +15,8 @@ from perturber.nets.catalogue import bases
 from perturber.nets.classifier import Classifier, as_batch
 from perturber.nets.loading import load_for_use
 from perturber.pipeline import frame_of
-from scenes.recognition import CLASSES, VIEWS
+from perturber.study.tracking import CLASSES
+from perturber.study.views import VIEWS
 
 _SIZE = 4
 _TITLES = {"dog": "Dog", "cat": "Cat", "firetruck": "Fire truck", "racecar": "Race car"}

@@ -10,11 +10,14 @@ from perturber.cli.attack import attack
 from perturber.cli.bench import bench
 from perturber.cli.evaluate import evaluate
 from perturber.cli.explain import explain
+from perturber.cli.export import export
 from perturber.cli.finetune import finetune
 from perturber.cli.models import models
 from perturber.cli.predict import predict
 from perturber.cli.render import render
 from perturber.cli.serve import serve
+from perturber.cli.study import study
+from perturber.cli.sweep import sweep
 from perturber.errors import PerturberError
 
 app = typer.Typer(
@@ -23,9 +26,11 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (serve, render, predict, attack, models, finetune, evaluate, bench):
+for command in (serve, render, predict, attack, sweep, models, finetune, evaluate, bench):
     app.command()(command)
 app.add_typer(explain, name="explain")
+app.add_typer(study, name="study")
+app.add_typer(export, name="export")
 
 
 def _print_version(asked: bool) -> None:

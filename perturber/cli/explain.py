@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from perturber.cli.progress import progress_bar
 from perturber.cli.scene_options import Output, Settings, StateFile, chosen_frame
 
 if TYPE_CHECKING:
@@ -71,13 +72,10 @@ def neuron(
 
 
 def _indexed(album: "Album", model: "Classifier") -> "Index":
-    from rich.console import Console
-    from rich.progress import Progress
-
     from perturber.explain.index import Index
 
-    index, console = Index(album, model), Console(stderr=True)
-    with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
+    index = Index(album, model)
+    with progress_bar() as bar:
         task = bar.add_task("Indexing photos", total=None)
         for done, total, problems in index.build(model):
             bar.update(task, completed=done, total=total or None)

@@ -3,14 +3,11 @@ from typing import Annotated
 
 import typer
 
-from perturber.cli.scene_options import Settings, StateFile, chosen_frame
+from perturber.cli.scene_options import Models, Settings, StateFile, chosen_frame
 
 
 def predict(
-    models: Annotated[
-        list[str] | None,
-        typer.Option("--model", metavar="NAME", help="Repeatable. [default: inception-v1]"),
-    ] = None,
+    models: Models = None,
     state: StateFile = None,
     settings: Settings = None,
     top: Annotated[int, typer.Option(min=1, metavar="N", help="How many classes.")] = 5,

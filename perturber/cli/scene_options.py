@@ -20,6 +20,18 @@ Settings = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="NAME=VALUE", help="Set a factor, after --state. Repeatable."),
 ]
+Models = Annotated[
+    list[str] | None,
+    typer.Option("--model", metavar="NAME", help="Repeatable. [default: inception-v1]"),
+]
+Track = Annotated[
+    str | None,
+    typer.Option(
+        metavar="CLASS",
+        help="A class, several with commas between, or an object, such as dog for any breed. "
+        "[default: the scene's object, or the top class of a photo]",
+    ),
+]
 Output = Annotated[Path, typer.Option("-o", "--output", metavar="FILE", help="The PNG to write.")]
 
 

@@ -1,0 +1,87 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from perturber.cli.scene_options import Models, Settings, StateFile, chosen_frame
+from perturber.errors import PerturberError
+from perturber.files import write_file
+
+export = typer.Typer(help="Make a file to show or to analyse.")
+
+
+@export.command()
+def sweep(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A finished sweep.")],
+    output: Annotated[
+        Path,
+        typer.Option("-o", "--output", metavar="FILE", help="A .zip, .mp4, .gif or .html."),
+    ],
+    fps: Annotated[int, typer.Option(min=1, max=50, metavar="N", help="Of a movie.")] = 10,
+    scale: Annotated[
+        int, typer.Option(min=1, max=8, metavar="N", help="Enlarges a movie's frames.")
+    ] = 2,
+) -> None:
+    """Write a sweep as an archive, a movie or a report."""
+    from perturber.study.folder import SweepFolder
+    from perturber.study.sharing import export_sweep
+
+    export_sweep(SweepFolder(folder), output, fps, scale)
+
+
+@export.command()
+def figure(
+    output: Annotated[
+        Path, typer.Option("-o", "--output", metavar="FILE", help="A .png, .pdf or .svg.")
+    ],
+    models: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--model",
+            metavar="NAME",
+            help="Repeatable. [default: inception-v1 and inception-v1-adversarial]",
+        ),
+    ] = None,
+    state: StateFile = None,
+    settings: Settings = None,
+) -> None:
+    """Draw a frame with each model's top five, and the neurons of the scene's object."""
+    from perturber.explain.features import Style
+    from perturber.explain.groups import group_for
+    from perturber.explain.scales import scales_of
+    from perturber.nets.loading import load_for_use
+    from perturber.nets.runtime import Runner
+    from perturber.study.comparison import draw_comparison, side_of
+    from perturber.study.drawing import FIGURE_KINDS
+    from perturber.study.jury import load_models
+
+    if (kind := output.suffix.lower()[1:]) not in FIGURE_KINDS:
+        raise PerturberError(f"{output} must end in .png, .pdf or .svg.")
+    frame, sides = chosen_frame(state, settings), []
+    for model in load_models(models or ["inception-v1", "inception-v1-adversarial"]):
+        group = group_for(model.base, frame.state.object)
+        assert group, "Every base has a group for each object."
+        scales = scales_of(Runner(load_for_use(model.base), [group.layer]), group.layer)
+        sides.append(side_of(model, frame.pixels, group.layer, group.channels, scales, Style()))
+    write_file(output, draw_comparison(frame, sides, kind))
+
+
+@export.command()
+def activations(
+    output: Annotated[Path, typer.Option("-o", "--output", metavar="FILE", help="The .npz.")],
+    models: Models = None,
+    layers: Annotated[
+        list[str] | None,
+        typer.Option("--layer", metavar="NAME", help="Repeatable. [default: all]"),
+    ] = None,
+    state: StateFile = None,
+    settings: Settings = None,
+) -> None:
+    """Save a frame's logits and activation maps for NumPy."""
+    from perturber.export.activations import encode_activations
+    from perturber.study.jury import load_models
+
+    if output.suffix.lower() != ".npz":
+        raise PerturberError(f"{output} must end in .npz.")
+    frame, loaded = chosen_frame(state, settings), load_models(models or ["inception-v1"])
+    write_file(output, encode_activations(frame, loaded, layers or []))

@@ -1,0 +1,129 @@
+from collections.abc import Sequence
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import typer
+
+from perturber.cli.progress import progress_bar
+from perturber.cli.scene_options import Models, Settings, StateFile, Track, chosen_frame
+from perturber.errors import PerturberError
+
+if TYPE_CHECKING:
+    from perturber.study.experiments.outcome import Outcome
+
+study = typer.Typer(help="Search for failures, or repeat a published experiment.")
+Folder = Annotated[
+    Path, typer.Option("-o", "--output", metavar="DIR", help="A new or empty folder to write.")
+]
+_EXPERIMENTS = {
+    "fluctuation": "Score how much the logits waver as the camera orbits each object.",
+    "cue-conflict": "Set shape against texture on the morph grid, over 28 views.",
+    "backgrounds": "Count how often the background alone changes the answer.",
+}
+
+
+@study.command()
+def failures(
+    output: Folder,
+    vary: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME[=LOW:HIGH]",
+            help="A factor to search. Repeatable. [default: eight of camera, light and look]",
+        ),
+    ] = None,
+    goal: Annotated[
+        Literal["lose", "disagree"] | None,
+        typer.Option(help="[default: lose with one model, disagree with two]"),
+    ] = None,
+    models: Models = None,
+    track: Track = None,
+    budget: Annotated[
+        int, typer.Option(min=8, max=100_000, metavar="N", help="How many states to try.")
+    ] = 400,
+    seed: Annotated[
+        int, typer.Option(min=0, max=2**32 - 1, metavar="N", help="For the search.")
+    ] = 0,
+    state: StateFile = None,
+    settings: Settings = None,
+) -> None:
+    """Find the smallest change that loses the object, or where two models disagree most."""
+    from dataclasses import asdict
+
+    from perturber.study.axes import parse_axes
+    from perturber.study.experiments.finds import outcome_of
+    from perturber.study.experiments.outcome import check_empty
+    from perturber.study.failures import POPULATION, USUAL_FACTORS, Search, Space
+    from perturber.study.jury import Jury, load_models
+    from perturber.study.records import provenance
+    from perturber.study.sweeps import subject_of
+    from perturber.study.tracking import tracked
+
+    check_empty(output)
+    start = chosen_frame(state, settings, redraw=True).state
+    space = Space(start, parse_axes(vary or USUAL_FACTORS))
+    loaded = load_models(models or ["inception-v1"])
+    goal = goal or ("lose" if len(loaded) == 1 else "disagree")
+    target = tracked(subject_of(start, loaded[0]) if track is None else track, loaded[0].labels)
+    search = Search(space, Jury.of(loaded).over, [m.labels for m in loaded], target, goal, seed)
+    with progress_bar() as bar:
+        for _ in bar.track(range(budget // POPULATION), description="Searching"):
+            search.step()
+    record = {
+        "study": "failures",
+        "state": start.model_dump(),
+        "vary": [asdict(axis) for axis in space.axes],
+        "goal": goal,
+        "track": target.name,
+        "tries": search.tries,
+        "seed": seed,
+    }
+    outcome = outcome_of(search, [model.name for model in loaded])
+    _finish(outcome, record | provenance(loaded), output)
+    if outcome.table.empty:
+        print(f"Found nothing in {search.tries} tries. Widen the ranges, or raise --budget.")
+
+
+def _add_experiment(name: str, about: str) -> None:
+    @study.command(name, help=about)
+    def experiment(
+        output: Folder, models: Models = None, state: StateFile = None, settings: Settings = None
+    ) -> None:
+        import numpy as np
+
+        from perturber.state import State
+        from perturber.study.experiments.outcome import check_empty
+        from perturber.study.jury import Jury, load_models
+        from perturber.study.records import provenance
+
+        module = import_module(f"perturber.study.experiments.{name.replace('-', '_')}")
+        check_empty(output)
+        base = chosen_frame(state, settings, redraw=True).state
+        if base.photo:
+            raise PerturberError(f"The {name} study needs the 3D scene, and not a photo.")
+        for setting in settings or []:
+            if (factor := setting.partition("=")[0].strip()) in module.SETS:
+                raise PerturberError(f"The {name} study sets {factor} itself.")
+        loaded = load_models(models or ["inception-v1"])
+        jury = Jury.of(loaded)
+
+        def observe(states: Sequence[State]) -> list[np.ndarray]:
+            with progress_bar() as bar:
+                seen = list(bar.track(jury.over(states), len(states), description=name))
+            return [np.stack([v.logits for v in its]) for its in zip(*seen, strict=True)]
+
+        outcome = module.run(base, [model.name for model in loaded], observe)
+        _finish(outcome, {"study": name, "state": base.model_dump(), **provenance(loaded)}, output)
+
+
+for _name, _about in _EXPERIMENTS.items():
+    _add_experiment(_name, _about)
+
+
+def _finish(outcome: "Outcome", record: dict[str, Any], output: Path) -> None:
+    from perturber.study.experiments.outcome import write_outcome
+
+    write_outcome(outcome, record, output)
+    if not outcome.table.empty:
+        print(outcome.table.to_string(index=False, float_format="{:.3g}".format, na_rep=""))

@@ -1,0 +1,1 @@
+"""Sweeps, the search for failures, and the published experiments."""

@@ -1,0 +1,49 @@
+"""What a study gives, and the folder that it is kept in."""
+
+import json
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from perturber.errors import PerturberError, first_line
+from perturber.files import write_file
+from perturber.state import State
+from perturber.study.tables import as_csv
+
+FORMAT = "perturber-study"
+VERSION = 1
+# From some states to every model's logits for them: a list of models, each states x classes.
+Observe = Callable[[Sequence[State]], list[np.ndarray]]
+
+
+class Outcome(NamedTuple):
+    table: pd.DataFrame
+    files: dict[str, bytes]  # Its plot, and whatever else there is, by their names.
+
+
+def as_table_file(table: pd.DataFrame) -> bytes:
+    cells = table.astype(object).where(table.notna(), None)
+    return as_csv([list(table.columns), *cells.itertuples(index=False)])
+
+
+def check_empty(folder: Path) -> None:
+    try:
+        if folder.exists() and any(path.name[0] != "." for path in folder.iterdir()):
+            raise PerturberError(f"{folder} is not empty. Choose another output folder.")
+    except OSError as error:
+        raise PerturberError(f"Cannot write to {folder}: {first_line(error)}.") from None
+
+
+def write_outcome(outcome: Outcome, record: Mapping[str, Any], folder: Path) -> None:
+    check_empty(folder)
+    text = json.dumps({"format": FORMAT, "version": VERSION, **record}, indent=2) + "\n"
+    files = {
+        "table.csv": as_table_file(outcome.table),
+        **outcome.files,
+        "study.json": text.encode(),
+    }
+    for name, data in files.items():
+        write_file(folder / name, data)

@@ -1,0 +1,199 @@
+"""A sweep's folder: writing it, going on after a kill, and reading it. See docs/formats.md."""
+
+import csv
+import io
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from filelock import FileLock, Timeout
+
+from perturber import store
+from perturber.errors import PerturberError, first_line
+from perturber.export.frames import SavedFrame, encode_frame
+from perturber.export.versions import check_version
+from perturber.factors import Number
+from perturber.files import read_file, write_file
+from perturber.pipeline import render
+from perturber.state import FACTORS, State
+from perturber.study.axes import Axis
+from perturber.study.jury import BATCH
+from perturber.study.plan import Plan
+from perturber.study.sweeps import Batch, Sweep, frame_path
+from perturber.study.tables import as_csv, unmarked
+
+FORMAT = "perturber-sweep"
+VERSION = 1
+RECORD, RESULTS, BASE, FILES = "sweep.json", "results.csv", "base.png", "files"
+_LOCK = ".lock"
+_TEXT_COLUMNS = ["model", "frame", "top_class", "tracked_class"]
+
+
+def record_of(sweep: Sweep, provenance: Mapping[str, Any]) -> dict[str, Any]:
+    plan = sweep.plan
+    record = {
+        "format": FORMAT,
+        "version": VERSION,
+        "state": plan.base.model_dump(),
+        "vary": [asdict(axis) for axis in plan.axes],
+        "samples": plan.samples,
+        "seed": plan.seed,
+        "track": sweep.track,
+        "neurons": [f"{layer}:{channel}" for layer, channel in sweep.neurons],
+    }
+    return json.loads(json.dumps(record | dict(provenance)))
+
+
+def file_path(reference: str) -> str:
+    """Where the folder keeps a copy of one of the user's files, under its own name."""
+    name = "".join("_" if c in '/\\:*?"<>|' else c for c in store.describe(reference))
+    return f"{FILES}/{store.digest_of(reference)[:12]}/{name.strip('.')[-60:] or 'file'}"
+
+
+@dataclass(frozen=True)
+class SweepFolder:
+    path: Path
+
+    @contextmanager
+    def claimed(self, sweep: Sweep, record: dict[str, Any]) -> Iterator[int]:
+        """Holds the folder for this sweep. Gives the number of states that are done already."""
+        try:
+            self._check_holds_only(record)
+            self.path.mkdir(parents=True, exist_ok=True)
+            with FileLock(self.path / _LOCK, timeout=0):
+                self._check_holds_only(record)
+                yield self._prepare(sweep, record)
+        except Timeout:
+            raise PerturberError(f"Another sweep is writing to {self.path} now.") from None
+        except OSError as error:
+            raise PerturberError(f"Cannot write to {self.path}: {first_line(error)}.") from None
+
+    def add(self, batch: Batch) -> None:
+        """Frames go first, so that no row ever names a missing one."""
+        for name, png in batch.frames.items():
+            write_file(self.path / name, png)
+        with (self.path / RESULTS).open("ab") as results:
+            results.write(as_csv(batch.rows))
+
+    def record(self) -> dict[str, Any]:
+        path = self.path / RECORD
+        if not path.is_file():
+            raise PerturberError(f"{self.path} is not the folder of a sweep: it has no {RECORD}.")
+        data = read_file(path)
+        try:
+            record = json.loads(data)
+        except (ValueError, RecursionError):
+            record = None
+        if not isinstance(record, dict) or record.get("format") != FORMAT:
+            raise PerturberError(f"{path} is damaged, or was not written by Perturber.")
+        check_version(record.get("version"), VERSION, str(path))
+        return record
+
+    def plan(self) -> Plan:
+        record = self.record()
+        try:
+            axes = tuple(
+                Axis(axis["name"], tuple(axis["values"]), axis["span"] and tuple(axis["span"]))
+                for axis in record["vary"]
+            )
+            base = State.from_references(record["state"])
+            return Plan(base, axes, record["samples"], record["seed"])
+        except (KeyError, TypeError):
+            raise PerturberError(f"{self.path / RECORD} is damaged.") from None
+
+    def results(self) -> pd.DataFrame:
+        """Of a finished sweep."""
+        plan, path = self.plan(), self.path / RESULTS
+        try:
+            table = read_table(path, plan)
+        except (OSError, ValueError, KeyError) as error:
+            raise PerturberError(f"Cannot read {path}: {first_line(error)}.") from None
+        wanted = plan.size * len(self.record()["models"])
+        if len(table) != wanted:
+            raise PerturberError(
+                f"{path} has {len(table):,} rows, not {wanted:,}. "
+                "If the sweep was stopped, repeat its command to finish it."
+            )
+        return table
+
+    def _check_holds_only(self, record: dict[str, Any]) -> None:
+        if not (self.path / RECORD).exists():
+            if self.path.exists() and any(p.name[0] != "." for p in self.path.iterdir()):
+                raise PerturberError(f"{self.path} is not empty. Choose another output folder.")
+            return
+        found = self.record()
+        # Comparing as text also compares the order of the models, which is that of the rows.
+        differing = [
+            key for key in record
+            if key != "versions" and json.dumps(found.get(key)) != json.dumps(record[key])
+        ]  # fmt: skip
+        if differing:
+            raise PerturberError(
+                f"{self.path} holds another sweep: its {RECORD} differs in "
+                f"{' and '.join(map(repr, differing))}. Choose another output folder."
+            )
+
+    def _prepare(self, sweep: Sweep, record: dict[str, Any]) -> int:
+        base = sweep.plan.base
+        opening = {
+            RECORD: lambda: (json.dumps(record, indent=2) + "\n").encode(),
+            BASE: lambda: encode_frame(SavedFrame(base, render(base))),
+            RESULTS: lambda: as_csv([sweep.columns]),
+        }
+        for name, make in opening.items():
+            if not (self.path / name).exists():
+                write_file(self.path / name, make())
+        for reference in sweep.plan.references():
+            write_file(self.path / file_path(reference), store.get(reference))
+        done = self._keep_whole_batches(sweep)
+        for leftover in self.path.glob("frames/.*.part"):
+            leftover.unlink()
+        for number in range(done):
+            if not (path := self.path / frame_path(number)).exists():
+                write_file(path, encode_frame(sweep.frame(number)))
+        return done
+
+    def _keep_whole_batches(self, sweep: Sweep) -> int:
+        """Cut off what a kill left half written. Any other difference is the user's, and stays."""
+        path, models, columns = self.path / RESULTS, len(sweep.labels), sweep.columns
+        changed = PerturberError(
+            f"{path} was changed after it was written. Move it away to make it again."
+        )
+        with path.open("r+b") as file:
+            # The reader takes a line at a time, so `tell` is always at the end of a row.
+            lines = (line.decode(errors="replace") for line in file if line.endswith(b"\n"))
+            rows = csv.reader(lines)
+            if next(rows, None) != columns:
+                raise changed
+            done, end = 0, file.tell()
+            for count, row in enumerate(rows, 1):
+                number, last = divmod(count - 1, models)
+                if len(row) < len(columns) and not file.peek(1):
+                    break
+                whole = len(row) == len(columns) and number < sweep.plan.size
+                if not whole or row[columns.index("frame")] != frame_path(number):
+                    raise changed
+                if last == models - 1 and (
+                    (number + 1) % BATCH == 0 or number + 1 == sweep.plan.size
+                ):
+                    done, end = number + 1, file.tell()
+            if done < sweep.plan.size:
+                file.truncate(end)
+        return done
+
+
+def read_table(source: Path | io.BytesIO, plan: Plan) -> pd.DataFrame:
+    varied = [axis.name for axis in plan.axes if not isinstance(FACTORS[axis.name], Number)]
+    text = [*varied, *_TEXT_COLUMNS]
+    table = pd.read_csv(
+        source,
+        dtype=dict.fromkeys(text, str),
+        keep_default_na=False,
+        na_values=[""],
+    )
+    table[text] = table[text].map(unmarked)
+    return table

@@ -1,0 +1,19 @@
+"""What a result records of its making, so that it can be checked and made again."""
+
+from collections.abc import Iterable
+from importlib.metadata import version
+from typing import Any
+
+from perturber import __version__
+from perturber.nets.classifier import Classifier
+from perturber.scene import SCENES_VERSION
+
+_LIBRARIES = ("torch", "onnxruntime", "numpy", "numba")
+
+
+def provenance(models: Iterable[Classifier]) -> dict[str, Any]:
+    return {
+        "models": {model.name: model.digest() for model in models},
+        "scenes": SCENES_VERSION,
+        "versions": {"perturber": __version__} | {name: version(name) for name in _LIBRARIES},
+    }

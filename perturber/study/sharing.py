@@ -1,0 +1,50 @@
+"""A finished sweep as one file: a zip, a video, a GIF or a report."""
+
+import zipfile
+from pathlib import Path
+
+from perturber.errors import PerturberError, first_line
+from perturber.export.movies import write_gif, write_mp4
+from perturber.files import replacing
+from perturber.images import FRAME_SIZE, read_image
+from perturber.study.folder import BASE, RECORD, RESULTS, SweepFolder, file_path
+from perturber.study.report import report_of
+from perturber.study.sweeps import frame_path
+
+KINDS = (".zip", ".mp4", ".gif", ".html")
+MOST_GIF_FRAMES = 1000  # Pillow holds them all at once.
+
+
+def export_sweep(folder: SweepFolder, path: Path, rate: int = 10, scale: int = 2) -> None:
+    """The suffix of `path` says how. `rate`, in frames a second, and `scale` are a movie's."""
+    if (kind := path.suffix.lower()) not in KINDS:
+        raise PerturberError(f"{path} must end in {', '.join(KINDS[:-1])} or {KINDS[-1]}.")
+    plan = folder.plan()
+    folder.results()
+    frames = [frame_path(number) for number in range(plan.size)]
+    if kind == ".gif" and len(frames) > MOST_GIF_FRAMES:
+        raise PerturberError(
+            f"A GIF may have {MOST_GIF_FRAMES:,} frames, not {len(frames):,}. Export an MP4."
+        )
+    try:
+        with replacing(path) as scratch:
+            if kind == ".html":
+                scratch.write_text(report_of(folder), "utf-8")
+            elif kind == ".zip":
+                with zipfile.ZipFile(scratch, "w", strict_timestamps=False) as archive:
+                    for name in [
+                        RECORD,
+                        RESULTS,
+                        BASE,
+                        *map(file_path, plan.references()),
+                        *frames,
+                    ]:
+                        archive.write(folder.path / name, name)
+            else:
+                pixels = (read_image(folder.path / name) for name in frames)
+                write = write_mp4 if kind == ".mp4" else write_gif
+                write(pixels, FRAME_SIZE * scale, rate, scratch)
+    except OSError as error:
+        inside = error.filename and folder.path in Path(error.filename).parents
+        about = f" ({error.filename})" if inside else ""
+        raise PerturberError(f"Cannot export to {path}: {first_line(error)}{about}.") from None

@@ -1,0 +1,129 @@
+"""What a sweep measures, and its rows."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from perturber.errors import PerturberError
+from perturber.explain.features import check_neuron
+from perturber.export.frames import SavedFrame, encode_frame
+from perturber.nets.classifier import Classifier
+from perturber.nets.runtime import respond_eagerly, top_classes
+from perturber.pipeline import frame_of
+from perturber.state import State
+from perturber.study.jury import BATCH, Jury, Verdict
+from perturber.study.plan import Plan
+from perturber.study.tracking import CLASSES, Tracked, tracked
+
+MEASURES = (
+    "top_class",
+    "top_index",
+    "top_probability",
+    "tracked_class",
+    "tracked_probability",
+    "tracked_rank",
+)
+Row = list[Any]
+
+
+class Batch(NamedTuple):
+    """Some states' rows, and their saved frames by their paths."""
+
+    rows: list[Row]
+    frames: dict[str, bytes]
+
+
+@dataclass(frozen=True, eq=False)
+class Sweep:
+    """`labels` has each model's, by its name. Without a `track`, each state's object is tracked."""
+
+    plan: Plan
+    labels: dict[str, list[str]]
+    track: str | None = None
+    neurons: tuple[tuple[str, int], ...] = ()
+
+    @classmethod
+    def checked(
+        cls, plan: Plan, models: Sequence[Classifier], track: str | None, neurons: Sequence[str]
+    ) -> Self:
+        if track is not None:
+            for model in models:
+                tracked(track, model.labels)
+        elif plan.base.photo and all(axis.name != "photo" for axis in plan.axes):
+            track = subject_of(plan.base, models[0])
+        found = tuple(dict.fromkeys(_neuron(text, models) for text in neurons))
+        return cls(plan, {model.name: model.labels for model in models}, track, found)
+
+    @property
+    def columns(self) -> list[str]:
+        neurons = (f"{layer}:{channel}" for layer, channel in self.neurons)
+        return [*(axis.name for axis in self.plan.axes), "model", "frame", *MEASURES, *neurons]
+
+    def jury(self, models: Sequence[Classifier]) -> Jury:
+        return Jury.of(models, [layer for layer, _ in self.neurons])
+
+    def batches(self, done: int = 0) -> Iterator[range]:
+        size = self.plan.size
+        return (range(start, min(start + BATCH, size)) for start in range(done, size, BATCH))
+
+    def measure(self, jury: Jury, numbers: range, with_frames: bool = True) -> Batch:
+        frames = [self.frame(number) for number in numbers]
+        verdicts = jury.on_frames(np.stack([frame.pixels for frame in frames]))
+        batch = Batch([], {})
+        for number, frame, its in zip(numbers, frames, verdicts, strict=True):
+            batch.rows.extend(self.rows(number, its))
+            if with_frames:
+                batch.frames[frame_path(number)] = encode_frame(frame)
+        return batch
+
+    def frame(self, number: int) -> SavedFrame:
+        state = self.plan.state(number)
+        return SavedFrame(state, frame_of(state).pixels)
+
+    def rows(self, number: int, verdicts: Sequence[Verdict]) -> Iterator[Row]:
+        """One for each model, in the order of `columns`. None stands for what does not apply."""
+        state = self.plan.state(number)
+        varied = [axis.shown(getattr(state, axis.name)) for axis in self.plan.axes]
+        track = self.track or (None if state.photo else state.object)
+        for (model, labels), (logits, layers) in zip(self.labels.items(), verdicts, strict=True):
+            (top,) = top_classes(logits, labels, 1)
+            row = [*varied, model, frame_path(number), top.label, top.index, top.probability]
+            if track:
+                group = self._tracked[model, track]
+                row += [group.name, group.probability(logits), group.rank(logits)]
+            else:
+                row += [None] * 3
+            yield row + [float(layers[n][c]) if n in layers else None for n, c in self.neurons]
+
+    @cached_property
+    def _tracked(self) -> dict[tuple[str, str], Tracked]:
+        return {
+            (model, text): tracked(text, labels)
+            for model, labels in self.labels.items()
+            for text in ([self.track] if self.track else CLASSES)
+        }
+
+
+def frame_path(number: int) -> str:
+    return f"frames/{number:05}.png"
+
+
+def subject_of(state: State, model: Classifier) -> str:
+    """What to track unless told: the scene's object, or what the model takes a photo for."""
+    if not state.photo:
+        return state.object
+    return model.labels[int(respond_eagerly(model, frame_of(state).pixels).logits.argmax())]
+
+
+def _neuron(text: str, models: Sequence[Classifier]) -> tuple[str, int]:
+    if not (parts := re.fullmatch(r"\s*(\S+?)\s*:\s*([0-9]{1,9})\s*", text)):
+        raise PerturberError(f"A neuron is LAYER:CHANNEL, such as mixed4d:40, not {text[:60]!r}.")
+    layer, channel = parts[1], int(parts[2])
+    for model in [model for model in models if layer in model.taps] or models[:1]:
+        model.check_layer(layer)
+        check_neuron(model, layer, channel)
+    return layer, channel

@@ -1,0 +1,27 @@
+"""CSV that a spreadsheet shows as it was written."""
+
+import csv
+import io
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+# A spreadsheet runs text that starts with one of the first six. The quote is our own mark.
+_MARKED = ("=", "+", "-", "@", "\t", "\r", "'")
+
+
+def as_csv(rows: Iterable[Sequence[Any]]) -> bytes:
+    """Floats keep their full precision, and None is an empty cell."""
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows([*map(marked, row)] for row in rows)
+    return text.getvalue().encode(errors="replace")
+
+
+def marked(cell: Any) -> Any:
+    risky = isinstance(cell, str) and (
+        cell.startswith(_MARKED) or cell.lstrip().startswith(_MARKED)
+    )
+    return f"'{cell}" if risky else cell
+
+
+def unmarked(cell: Any) -> Any:
+    return cell.removeprefix("'") if isinstance(cell, str) else cell
