@@ -26,7 +26,7 @@ export function bindAttack() {
   }
 
   function cancel() {
-    send({ type: "cancel" });
+    send({ type: "cancel", of: "attack" });
     id += 1;
     show(false, `Cancelled. ${outcome}`);
   }

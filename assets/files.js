@@ -1,9 +1,8 @@
-// Exporting the frame, and opening files by a button or by dropping them.
+// Opening files by a button or by dropping them.
 
-import { settled } from "./channel.js";
 import { element, one } from "./dom.js";
 import { complain, notify } from "./notices.js";
-import { ask, upload } from "./requests.js";
+import { upload } from "./requests.js";
 import { page, setFactors, update } from "./store.js";
 
 function chooseFile(accept, use) {
@@ -16,25 +15,16 @@ export function chooseImage(use) {
   chooseFile("image/*,.heic,.heif", async (file) => use((await upload("image", file)).reference));
 }
 
-async function open(file) {
-  const { state, saved = null, photo, notice } = await upload("open", file);
+const open = async (file) => showOpened(await upload("open", file));
+
+export function showOpened({ state, saved = null, photo, notice }) {
   if (state) update({ state, view: { ...page.view, saved } });
   else setFactors({ photo });
   if (notice) notify(notice);
 }
 
-async function exportFrame() {
-  const shown = await settled();
-  if (!shown) return;
-  const { state, view } = shown;
-  const href = URL.createObjectURL(await ask("export", { state, saved: view.saved }));
-  element("a", { href, download: `perturber-${state.photo ? "photo" : state.object}.png` }).click();
-  setTimeout(() => URL.revokeObjectURL(href), 60_000);
-}
-
 export function bindFiles() {
   one("#open").onclick = () => chooseFile("image/*,.heic,.heif,.json", open);
-  one("#export").onclick = () => exportFrame().catch(complain);
   const carriesFiles = (event) => event.dataTransfer.types.includes("Files");
   addEventListener("dragover", (event) => carriesFiles(event) && event.preventDefault());
   addEventListener("drop", (event) => {

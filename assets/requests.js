@@ -1,12 +1,12 @@
 import { page } from "./store.js";
 
-/** Resolves to the answer's JSON, or to a blob for an image. Rejects with a message for users. */
+/** Resolves to the answer's JSON, or to a blob for a file. Rejects with a message for users. */
 async function post(route, options) {
   const answer = await fetch(`_perturber/${route}`, { method: "POST", ...options }).catch(() => {
     throw new Error("The server does not answer. Is Perturber still running?");
   });
   if (!answer.ok) throw new Error(`The server could not do that (${answer.status}).`);
-  if (answer.headers.get("content-type").startsWith("image/")) return answer.blob();
+  if (answer.headers.get("content-type") !== "application/json") return answer.blob();
   const fields = await answer.json();
   if (fields.error) throw new Error(fields.error);
   return fields;

@@ -19,10 +19,13 @@ class Backstage(ThreadPoolExecutor):
     def give_way(self) -> None:
         self._quiet_from = time.monotonic() + _LULL
 
+    def wait_for_lull(self) -> None:
+        while (wait := self._quiet_from - time.monotonic()) > 0:
+            time.sleep(wait)
+
     def submit(self, job: Callable[..., Result], /, *args: Any, **kwargs: Any) -> Future[Result]:
         def in_a_lull() -> Result:
-            while (wait := self._quiet_from - time.monotonic()) > 0:
-                time.sleep(wait)
+            self.wait_for_lull()
             return job(*args, **kwargs)
 
         return super().submit(in_a_lull)

@@ -2,8 +2,9 @@
 
 import asyncio
 import logging
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from starlette.websockets import WebSocket, WebSocketDisconnect
@@ -18,7 +19,9 @@ from perturber.ui.neurons import Neurons
 from perturber.ui.opening import with_groups
 from perturber.ui.pictures import Pictures
 from perturber.ui.replies import reply_to
+from perturber.ui.searching import search
 from perturber.ui.studio import Studio, Watcher
+from perturber.ui.sweeping import Sweeping
 from perturber.ui.view import View
 
 MOST_STEPS = 100  # Of one run. The next press goes on from there.
@@ -38,17 +41,21 @@ class Tab:
     async def serve(self) -> None:
         await self.socket.accept()
         neurons = Neurons(self.studio, self._answer)
-        handlers = {
+        sweeping = Sweeping(self.studio, self._answer)
+        handlers: dict[str, Callable[[Request], Coroutine[Any, Any, None]]] = {
             "frame": self._frame,
             "attack": self._attack,
             "pictures": Pictures(self.studio, self._answer).serve,
             "changes": neurons.changes,
             "portrait": neurons.portrait,
             "indexing": neurons.indexing,
+            "sweep": sweeping.plot,
+            "sweep-file": sweeping.export,
+            "search": partial(search, self.studio, self._answer),
         }
         try:
             async for request in self.socket.iter_json():
-                kind = "attack" if request["type"] == "cancel" else request["type"]
+                kind = request["of" if request["type"] == "cancel" else "type"]
                 if task := self.tasks.pop(kind, None):
                     task.cancel()
                 if handler := handlers.get(request["type"]):

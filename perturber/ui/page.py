@@ -8,8 +8,10 @@ from perturber.attack import DEFAULT_EPS
 from perturber.explain import groups
 from perturber.files import MAX_FILE_BYTES
 from perturber.state import FACTORS
+from perturber.study.failures import USUAL_FACTORS
+from perturber.study.tracking import GROUP_NAMES
 from perturber.ui.opening import Start, default_state
-from perturber.ui.panels import factors, header, models, neuron, scene
+from perturber.ui.panels import evidence, factors, header, models, neuron, scene
 from perturber.ui.studio import Studio
 
 
@@ -20,6 +22,7 @@ def install(dash: Dash, studio: Studio, start: Start) -> None:
         "factors": {
             name: {
                 "group": factor.group,
+                "kind": type(factor).__name__.lower(),
                 "low": getattr(factor, "low", None),
                 "high": getattr(factor, "high", None),
             }
@@ -28,13 +31,17 @@ def install(dash: Dash, studio: Studio, start: Start) -> None:
         "models": {name: asdict(info) for name, info in studio.offered.items()},
         "groups": [group.model_dump() for group in groups.computed()],
         "hasAlbum": studio.librarian is not None,
+        "searched": USUAL_FACTORS,
+        "subjects": GROUP_NAMES,
         "eps": DEFAULT_EPS,
         "maxFileBytes": MAX_FILE_BYTES,
     }
     dash.layout = html.Div(
         [
             header.panel(),
-            html.Main([scene.panel(), models.panel(studio.offered.values())], id="stage"),
+            html.Main(
+                [scene.panel(), evidence.panel(), models.panel(studio.offered.values())], id="stage"
+            ),
             factors.panel(),
             *neuron.dialogs(),
             html.Div(id="notices", role="alert"),

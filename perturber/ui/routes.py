@@ -4,14 +4,14 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Body, Depends, Request, Response, WebSocket
 from fastapi.responses import JSONResponse
+from plotly.offline import get_plotlyjs
 
 from perturber.explain import groups
-from perturber.export.frames import encode_frame
 from perturber.files import MAX_FILE_BYTES, over_limit
 from perturber.state import State
+from perturber.ui.exports import export_routes, tray_routes
 from perturber.ui.live import Tab
 from perturber.ui.opening import Start, follow_link, keep_image, open_file
-from perturber.ui.replies import shown_frame
 from perturber.ui.studio import Studio
 
 Text = Annotated[str, Body(embed=True)]
@@ -38,6 +38,8 @@ async def explain(_request: Request, error: Exception) -> Response:
 
 def routes(studio: Studio, start: Start) -> APIRouter:
     router = APIRouter(prefix="/_perturber")
+    router.include_router(export_routes(studio))
+    router.include_router(tray_routes())
 
     @router.websocket("/live")
     async def live(socket: WebSocket) -> None:
@@ -59,10 +61,9 @@ def routes(studio: Studio, start: Start) -> APIRouter:
     def open_any(data: Upload, name: str) -> dict[str, Any]:
         return open_file(data, name)
 
-    @router.post("/export")
-    def export(state: dict[str, Any], saved: Annotated[str | None, Body()] = None) -> Response:
-        frame, _ = shown_frame(State.from_references(state), saved)
-        return Response(encode_frame(frame), media_type="image/png")
+    @router.get("/plotly.js")
+    def plotly() -> Response:
+        return Response(get_plotlyjs(), media_type="text/javascript")
 
     @router.post("/groups")
     def own_groups() -> dict[str, list[groups.Group]]:

@@ -68,6 +68,7 @@ def _(factor: Number) -> list[Any]:
         field("range", _full_name(factor), title=factor.help, **limits),
         field("number", f"{_full_name(factor)}, as a number", **limits),
         html.Span(factor.unit, className="unit"),
+        icon_button("plot", f"Plot along {_full_name(factor)}. With Shift, as the second factor"),
     ]
 
 

@@ -2,8 +2,16 @@
 
 from dash import html
 
-from perturber.ui.panels.widgets import attributes, button
+from perturber.ui.panels.widgets import attributes, button, menu
 from perturber.ui.view import PANELS
+
+_EXPORTS = [
+    ("scale 4", "Frame enlarged 4 times (PNG)"),
+    ("scale 8", "Frame enlarged 8 times (PNG)"),
+    ("figure png", "Comparison as a figure (PNG)"),
+    ("figure pdf", "Comparison as a figure (PDF)"),
+    ("activations npz", "Activations (NumPy .npz)"),
+]
 
 
 def panel() -> html.Header:
@@ -11,16 +19,23 @@ def panel() -> html.Header:
         button(name.capitalize(), f"Show or hide the {name}", **attributes(data_panel=name))
         for name in PANELS
     ]
+    export = button(
+        "Export PNG",
+        "Save exactly what the models see, with its state and any attack",
+        id="export",
+        className="primary",
+    )
+    keeping = [
+        button("Keep", "Put this frame in the tray", id="keep"),
+        button("0", "Show the tray of kept frames", id="tray"),
+    ]
     actions = [
+        button("Find a failure", "Search for the smallest change that fools a model", id="find"),
+        html.Div(keeping, className="joined"),
         button("Pin frame", "Keep this frame, and see which neurons move away from it", id="pin"),
         button("Reset all", "Put every factor back to its default", id="reset-all"),
         button("Open…", "Open a saved frame, a state file or a photo", id="open"),
-        button(
-            "Export PNG",
-            "Save exactly what the models see, with its state and any attack",
-            id="export",
-            className="primary",
-        ),
+        html.Div([export, menu("Other exports", _EXPORTS, id="exports")], className="joined"),
     ]
     return html.Header(
         [

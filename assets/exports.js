@@ -1,0 +1,36 @@
+// Saving the frame on screen, in each of its forms.
+
+import { settled } from "./channel.js";
+import { element, one } from "./dom.js";
+import { complain, notify } from "./notices.js";
+import { ask } from "./requests.js";
+
+export function download(blob, name) {
+  const href = URL.createObjectURL(blob);
+  element("a", { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}
+
+async function save(what, how) {
+  const shown = await settled();
+  if (!shown) return;
+  const { state, view } = shown;
+  const stem = `perturber-${state.photo ? "photo" : state.object}`;
+  if (what === "scale") {
+    const png = await ask("export", { state, saved: view.saved, scale: Number(how) });
+    return download(png, how === "1" ? `${stem}.png` : `${stem}-x${how}.png`);
+  }
+  const slow = setTimeout(notify, 1500, "Preparing the file…");
+  const file = await ask(`export/${what}`, { state, view, kind: how }).finally(() => clearTimeout(slow));
+  download(file, `${stem}-${what}.${how}`);
+}
+
+export function bindExports() {
+  const others = one("#exports");
+  one("#export").onclick = () => save("scale", "1").catch(complain);
+  others.selectedIndex = -1;
+  others.onchange = () => {
+    save(...others.value.split(" ")).catch(complain);
+    others.selectedIndex = -1;
+  };
+}

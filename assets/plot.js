@@ -1,0 +1,55 @@
+// A sweep's Plotly figure, with a mark where the scene now stands. Plotly loads on first use.
+
+import { element, one } from "./dom.js";
+import { page } from "./store.js";
+
+let loading;
+let plotted = null;
+
+export function plotly() {
+  loading ??= new Promise((resolve, reject) => {
+    const onerror = () => ((loading = null), reject(new Error("The plotting library did not load.")));
+    document.head.append(element("script", { src: "_perturber/plotly.js", onload: () => resolve(Plotly), onerror }));
+  });
+  return loading;
+}
+
+/** `values` has each plotted factor's. `choose` gets the factors at a point that is clicked. */
+export async function draw(figure, values, choose) {
+  const [box, library] = [one("#plot"), await plotly()];
+  figure.layout.font.size = parseFloat(getComputedStyle(box).fontSize);
+  figure.layout.dragmode = false;
+  const config = { displaylogo: false, responsive: true, modeBarButtons: [["toImage"]] };
+  config.toImageButtonOptions = { format: "svg", filename: "perturber-sweep" };
+  await library.react(box, { ...figure, config });
+  plotted = Object.keys(values);
+  box.removeAllListeners("plotly_click");
+  box.on("plotly_click", ({ points: [{ customdata }] }) => {
+    // The last factor changes fastest.
+    let number = customdata;
+    const at = Object.entries(values).reverse().map(([name, some]) => {
+      const value = some[number % some.length];
+      number = Math.floor(number / some.length);
+      return [name, value];
+    });
+    choose(Object.fromEntries(at));
+  });
+  mark();
+}
+
+function mark() {
+  const box = one("#plot");
+  const [x, y] = plotted.map((name) => page.state[name]);
+  const line = { type: "line", x0: x, x1: x, yref: "paper", y0: 0, y1: 1, line: { width: 1, dash: "dot" } };
+  const ring = (_, at) => ({
+    ...{ type: "circle", xref: `x${at + 1}`, yref: `y${at + 1}`, xanchor: x, yanchor: y },
+    ...{ xsizemode: "pixel", ysizemode: "pixel", x0: -6, x1: 6, y0: -6, y1: 6 },
+    line: { color: "#e5484d", width: 2.5 },
+  });
+  Plotly.relayout(box, { shapes: y === undefined ? [line] : box.data.map(ring) });
+}
+
+export function fit() {
+  const box = one("#plot");
+  if (plotted && box.offsetParent) Plotly.Plots.resize(box).then(mark);
+}

@@ -1,0 +1,112 @@
+// Plotting both models along one or two factors, from the frame on screen.
+
+import { events, question, settled } from "./channel.js";
+import { all, element, one } from "./dom.js";
+import { job, rangeFields, showTab, usualSubject } from "./evidence.js";
+import { download } from "./exports.js";
+import { complain } from "./notices.js";
+import { draw, fit, plotly } from "./plot.js";
+import { page, update } from "./store.js";
+
+const SWEPT_KINDS = ["number", "choice", "backdrop"];
+
+function axisPicker(box, optional) {
+  const { factors } = page.config;
+  const names = Object.keys(factors).filter((name) => SWEPT_KINDS.includes(factors[name].kind));
+  const menu = element("select", { ariaLabel: optional ? "A second factor" : "The factor" });
+  if (optional) menu.append(element("option", { value: "", text: "nothing else" }));
+  menu.append(...names.map((text) => element("option", { text })));
+  const range = rangeFields();
+  const choose = (name) => range.reset((menu.value = name));
+  menu.onchange = () => choose(menu.value);
+  box.append(menu, range.box);
+  choose(optional ? "" : "yaw");
+  return { choose, read: () => (menu.value ? [range.read(menu.value)] : []) };
+}
+
+export function bindSweep() {
+  const [measure, track, files] = ["measure", "track", "export"].map((part) => one(`#sweep-${part}`));
+  const [across, up] = [axisPicker(one("#sweep-x"), false), axisPicker(one("#sweep-y"), true)];
+  let origin = null; // The state and view that the plot starts from.
+  let asked = null;
+  let idle = false;
+  let markTimer;
+
+  function advice() {
+    const swept = asked.factors.map(({ name }) => name);
+    const moved = Object.keys(page.state).some((name) => !swept.includes(name) && page.state[name] !== origin.state[name]);
+    const others = page.view.rows.some((row, at) => row.model !== origin.view.rows[at].model);
+    if (moved || others) return `The ${moved ? "scene has" : "models have"} changed since this was plotted.`;
+    if (idle) return `Here every value of ${swept.join(" and ")} gives the same frame.`;
+    return "Click a point to put the scene there.";
+  }
+
+  const sweep = job("sweep", {
+    label: "Plot from here",
+    restart,
+    show({ figure, values, idle: same, done, total }) {
+      const { state } = origin;
+      idle = same;
+      draw(figure, values, (factors) => update({ state: { ...state, ...factors } })).catch(complain);
+      return done < total ? `${done} of ${total} frames` : advice();
+    },
+  });
+
+  function restart(shown) {
+    if (!shown) return;
+    origin = shown;
+    const chosen = measure.value;
+    const neurons = new Set(origin.view.rows.flatMap(({ layer, channels }) => channels.map((n) => `${layer}:${n}`)));
+    measure.replaceChildren(
+      element("option", { value: "class", text: "the probability of" }),
+      element("option", { value: "top", text: "the top class's probability" }),
+      ...[...neurons].map((value) => element("option", { value, text: `the response of ${value}` })),
+    );
+    measure.value = chosen;
+    if (!measure.value) measure.value = "class";
+    track.placeholder = usualSubject(origin.state);
+    plot();
+  }
+
+  function plot() {
+    track.hidden = measure.value !== "class";
+    const factors = [...across.read(), ...up.read()];
+    asked = { ...origin, factors, measure: measure.value, track: track.hidden ? "" : track.value };
+    plotly().catch(complain);
+    sweep.start(asked);
+  }
+
+  async function save(kind) {
+    const name = `perturber-${asked.factors.map((factor) => factor.name).join("-")}${kind}`;
+    files.disabled = true;
+    const { file } = await question({ ...asked, type: "sweep-file", kind }).finally(() => (files.disabled = false));
+    download(new Blob([Uint8Array.from(atob(file), (byte) => byte.charCodeAt(0))]), name);
+  }
+
+  for (const button of all(".line .plot")) {
+    button.onclick = async ({ shiftKey }) => {
+      const name = button.closest(".line").dataset.factor;
+      const second = shiftKey && origin;
+      if (!second) across.choose(name);
+      up.choose(second ? name : "");
+      restart(await settled());
+      showTab("sweep");
+    };
+  }
+  for (const picker of all("#sweep-x, #sweep-y")) picker.onchange = async () => restart(await settled());
+  measure.onchange = track.onchange = plot;
+  files.onchange = () => {
+    if (asked) save(files.value).catch(complain);
+    files.value = "";
+  };
+  events.addEventListener("tab", async ({ detail: tab }) => {
+    if (tab === "sweep") origin ? fit() : restart(await settled());
+  });
+  events.addEventListener("frame", () => {
+    if (!asked) return;
+    sweep.note(advice());
+    // Plotly would slow a drag, so the mark waits for a pause.
+    clearTimeout(markTimer);
+    markTimer = setTimeout(fit, 150);
+  });
+}

@@ -1,0 +1,86 @@
+"""The card that takes the neurons' place: a sweep's plot, the search for failures, and the tray."""
+
+from dash import html
+from dash.development.base_component import Component
+
+from perturber.ui.panels.widgets import attributes, button, field, icon_button, menu
+
+_TABS = {"sweep": "Sweep", "search": "Failures", "tray": "Tray"}
+_SWEEP_FILES = [
+    ("", "Export…"),
+    (".html", "Report (HTML)"),
+    (".csv", "Rows (CSV)"),
+    (".zip", "Frames and rows (zip)"),
+    (".mp4", "Video (MP4)"),
+    (".gif", "Animation (GIF)"),
+]
+
+
+def panel() -> html.Section:
+    tabs = [
+        button(text, f"Show the {name}", **attributes(data_tab=name))
+        for name, text in _TABS.items()
+    ]
+    heading = [html.Div(tabs, className="segments"), icon_button("close", "Back to the neurons")]
+    return html.Section(
+        [html.Div(heading, className="tools heading-bar"), _sweep(), _search(), _tray()],
+        id="evidence",
+        className="card",
+        hidden=True,
+    )
+
+
+def _sweep() -> html.Div:
+    along = [html.Span("Along"), html.Span(id="sweep-x"), html.Span("and"), html.Span(id="sweep-y")]
+    measure = [
+        html.Span("Show"),
+        menu("What to plot", [], id="sweep-measure"),
+        _track("sweep-track"),
+        menu("Export the sweep", _SWEEP_FILES, id="sweep-export"),
+    ]
+    return _tab("sweep", _line(*along), _line(*measure), html.Div(id="plot"), _progress("sweep"))
+
+
+def _search() -> html.Div:
+    goal = [
+        html.Span("Find"),
+        menu(
+            "What to look for", [("first", ""), ("second", ""), ("disagree", "")], id="search-goal"
+        ),
+        _track("search-track"),
+    ]
+    factors = html.Details(
+        [html.Summary(id="search-summary"), html.Div(id="search-factors")], className="card"
+    )
+    return _tab("search", _line(*goal), factors, html.Ol(id="finds"), _progress("search"))
+
+
+def _tray() -> html.Div:
+    actions = [
+        html.Span(
+            "Click a frame to return to it. The tray lasts until you empty it.", className="status"
+        ),
+        button("Export all", "Save the kept frames as one zip", id="tray-export"),
+    ]
+    return _tab("tray", html.Ol(id="kept"), _line(*actions))
+
+
+def _tab(name: str, *parts: Component) -> html.Div:
+    return html.Div(list(parts), id=f"{name}-tab", className="pane")
+
+
+def _line(*parts: Component) -> html.Div:
+    return html.Div(list(parts), className="tools")
+
+
+def _track(name: str) -> html.Span:
+    help = "A class, several with commas between, or an object such as “any cat”."
+    return field("search", "The class to follow", id=name, list="classes", title=help)
+
+
+def _progress(name: str) -> html.Div:
+    return _line(
+        html.Span(id=f"{name}-status", className="status", role="status"),
+        html.Progress(id=f"{name}-progress", hidden=True),
+        button("", "Start from the present frame, or stop", id=f"{name}-run"),
+    )

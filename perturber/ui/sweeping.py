@@ -1,0 +1,158 @@
+"""A tab's sweep: measuring it, plotting any of its measures, and exporting it."""
+
+import base64
+import json
+import time
+import zlib
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from perturber.errors import PerturberError
+from perturber.export.frames import encode_frame
+from perturber.factors import Number
+from perturber.pipeline import frame_of
+from perturber.state import FACTORS, State
+from perturber.study.axes import Axis, axis_of, evenly
+from perturber.study.jury import Verdict
+from perturber.study.plan import Plan
+from perturber.study.records import provenance
+from perturber.study.sweeps import Batch, Sweep, frame_path
+from perturber.study.tracking import tracked
+from perturber.ui.judging import Judges
+from perturber.ui.messages import Answer, Request, run_in
+from perturber.ui.studio import Studio
+
+_POINTS = {1: 41, 2: 13}  # Along each factor, of one and of two.
+_SECONDS_BETWEEN_PLOTS = 0.5
+
+
+@dataclass
+class _Run:
+    plan: Plan
+    judges: Judges
+    subject: str
+    verdicts: list[list[Verdict]] = field(default_factory=list)
+    checksums: set[int] = field(default_factory=set)
+
+    def advance(self) -> None:
+        if (number := len(self.verdicts)) < self.plan.size:
+            state = self.plan.state(number)
+            self.verdicts += self.judges([state])
+            self.checksums.add(zlib.crc32(frame_of(state).pixels.tobytes()))
+
+
+class Sweeping:
+    """The last sweep is kept, so another measure of it shows at once, and a stopped one goes on."""
+
+    def __init__(self, studio: Studio, answer: Answer) -> None:
+        self._studio, self._answer = studio, answer
+        self._run: _Run | None = None
+
+    async def plot(self, request: Request) -> None:
+        run, backstage = await self._run_for(request), self._studio.backstage
+        sweep, column, title = _measure(run, request)
+        values = {axis.name: axis.values for axis in run.plan.axes}
+        while True:
+            due = time.monotonic() + _SECONDS_BETWEEN_PLOTS
+            while len(run.verdicts) < run.plan.size and (
+                time.monotonic() < due or not run.verdicts
+            ):
+                await run_in(backstage, run.advance)
+            done = len(run.verdicts)
+            figure = await run_in(backstage, _figure, sweep, run.verdicts[:done], column, title)
+            idle = done == run.plan.size and len(run.checksums) == 1
+            await self._answer(
+                request, figure=figure, values=values, done=done, total=run.plan.size, idle=idle
+            )
+            if done == run.plan.size:
+                return
+
+    async def export(self, request: Request) -> None:
+        run, backstage = await self._run_for(request), self._studio.backstage
+        while len(run.verdicts) < run.plan.size:
+            await run_in(backstage, run.advance)
+        data = await run_in(None, self._exported, run, _measure(run, request)[0], request["kind"])
+        await self._answer(request, file=base64.b64encode(data).decode())
+
+    async def _run_for(self, request: Request) -> _Run:
+        factors = request["factors"]
+        if len(factors) not in _POINTS:
+            raise PerturberError("A plot takes one or two factors.")
+        axes = tuple(_axis(factor, _POINTS[len(factors)]) for factor in factors)
+        plan = Plan(State.from_references(request["state"]), axes)
+        judges, run = await Judges.of(self._studio, request), self._run
+        if not run or (run.plan, _shown(run.judges)) != (plan, _shown(judges)):
+            subject = await run_in(self._studio.backstage, judges.subject, plan.base)
+            run = self._run = _Run(plan, judges, subject)
+        return run
+
+    def _exported(self, run: _Run, sweep: Sweep, kind: str) -> bytes:
+        # These bring pandas and the video library, which most visits never need.
+        from perturber.study.folder import RESULTS, SweepFolder, record_of
+        from perturber.study.sharing import KINDS, export_sweep
+
+        if kind not in (*KINDS, ".csv"):
+            raise PerturberError("There is no such export.")
+        studio = self._studio
+        models = [studio.loader.submit(studio.model, name).result() for name in sweep.labels]
+        with TemporaryDirectory() as scratch:
+            folder, path = SweepFolder(Path(scratch, "sweep")), Path(scratch, f"export{kind}")
+            with folder.claimed(sweep, record_of(sweep, provenance(models))):
+                for number, verdicts in enumerate(run.verdicts):
+                    studio.backstage.wait_for_lull()
+                    frames = {frame_path(number): encode_frame(sweep.frame(number))}
+                    folder.add(Batch(list(sweep.rows(number, verdicts)), frames))
+            if kind == ".csv":
+                return (folder.path / RESULTS).read_bytes()
+            export_sweep(folder, path)
+            return path.read_bytes()
+
+
+def _shown(judges: Judges) -> list[tuple[str, str]]:
+    return [(watcher.name, watcher.layer) for watcher in judges.watchers]
+
+
+def _axis(factor: dict[str, Any], points: int) -> Axis:
+    name = factor["name"]
+    declared = FACTORS.get(name)
+    if not isinstance(declared, Number):
+        return axis_of(name)
+    low, high = axis_of(name, f"{factor['low']}:{factor['high']}").span or (0, 0)
+    if declared.whole:
+        step = -(-int(high - low) // (points - 1))
+        return axis_of(name, range(int(low), int(high) + 1, step))
+    return evenly(name, low, high, points)
+
+
+def _measure(run: _Run, request: Request) -> tuple[Sweep, str, str]:
+    """The sweep whose rows hold what is asked for, that column, and its title."""
+    labels = {watcher.name: watcher.labels for watcher in run.judges.watchers}
+    typed = request["track"].strip()
+    # Where the object itself is varied, each state tracks its own.
+    own = not typed and not run.plan.base.photo
+    sweep = Sweep(run.plan, labels, None if own else typed or run.subject)
+    target = tracked(typed or run.subject, run.judges.watchers[0].labels)
+    if request["measure"] == "top":
+        return sweep, "top_probability", "Probability of the top class"
+    if request["measure"] == "class":
+        several = own and any(axis.name == "object" for axis in run.plan.axes)
+        name = "the object" if several else target.name
+        return sweep, "tracked_probability", f"Probability of {name}"
+    layer, _, channel = request["measure"].partition(":")
+    counts = {watcher.layer: len(watcher.scales) for watcher in run.judges.watchers}
+    if not channel.isdecimal() or int(channel) >= counts.get(layer, 0):
+        raise PerturberError("Choose one of the neurons that are shown.")
+    neuron = f"{layer}:{int(channel)}"
+    return replace(sweep, neurons=((layer, int(channel)),)), neuron, f"Response of {neuron}"
+
+
+def _figure(sweep: Sweep, verdicts: list[list[Verdict]], column: str, title: str) -> Any:
+    import pandas as pd
+
+    from perturber.study.charts import grid_chart
+
+    rows = [row for number, its in enumerate(verdicts) for row in sweep.rows(number, its)]
+    table = pd.DataFrame(rows, columns=sweep.columns)
+    return json.loads(grid_chart(sweep.plan, table, column, title).to_json())
