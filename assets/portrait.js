@@ -68,10 +68,11 @@ export function bindPortrait() {
     dialog.classList.toggle("with-photos", page.config.hasAlbum);
     if (!dialog.open) dialog.showModal();
 
-    const whole = isIndexed(model);
+    one("#relu").onchange = () => open(place, channel);
+    const [whole, relu] = [isIndexed(model), Boolean(one("#relu").value)];
     partial = whole ? null : () => isIndexed(model) && open(place, channel);
     try {
-      const answer = await question({ type: "portrait", model, layer, channel, now: frameOf(shown) });
+      const answer = await question({ type: "portrait", model, layer, channel, relu, now: frameOf(shown) });
       parts.replaceChildren(
         pictures,
         part("This frame, and its occlusions", "frames", ...answer.frames.map(tile)),

@@ -6,6 +6,7 @@ import typer
 
 from perturber.cli.progress import progress_bar
 from perturber.cli.scene_options import Output, Settings, StateFile, chosen_frame
+from perturber.errors import PerturberError
 
 if TYPE_CHECKING:
     from perturber.explain.album import Album
@@ -33,6 +34,9 @@ def neuron(
         Literal["fourier", "pixel"], typer.Option(help="What the pictures are built from.")
     ] = "fourier",
     seed: Annotated[int, typer.Option(min=0, max=2**32, metavar="N", help="For the pictures.")] = 0,
+    relu: Annotated[
+        bool, typer.Option("--after-relu", help="Score photos and occlusions by firing alone.")
+    ] = False,
     state: StateFile = None,
     settings: Settings = None,
 ) -> None:
@@ -49,6 +53,9 @@ def neuron(
     from perturber.images import as_png
     from perturber.nets.loading import load_for_use
 
+    for path in filter(None, (output, picture)):
+        if path.suffix.lower() != ".png":
+            raise PerturberError(f"{path} must end in .png.")
     frame = chosen_frame(state, settings).pixels
     album = Album(images) if images else None
     model = load_for_use(name)
@@ -61,7 +68,7 @@ def neuron(
     }
     if pictures["Maximising"].dead:
         print(f"Note: {layer}:{channel} is dead: no picture makes it fire.", file=sys.stderr)
-    tiles = tiles_of(portrait_of(model, layer, channel, frame, index))
+    tiles = tiles_of(portrait_of(model, layer, channel, frame, index, relu))
     write_file(output, as_png(draw_sheet(f"{layer}:{channel} of {name}", pictures, tiles)))
     if picture:
         write_file(picture, as_png(Image.fromarray(pictures["Maximising"].as_frame())))

@@ -21,7 +21,7 @@ from perturber.folders import image_files
 from perturber.nets.classifier import Classifier
 from perturber.nets.runtime import Runner, usable_cores
 
-_METHOD = 1
+_METHOD = 2
 _FEATURES = ""  # Stored as one more layer.
 _LISTED_AT_ONCE = 2000
 # Paths are bytes, since a file's name need not be valid text. A photo is done, waits, or is bad.
@@ -51,9 +51,14 @@ class Extremes(NamedTuple):
     responses: np.ndarray  # Of every photo so far.
 
 
+def mean_of(maps: np.ndarray, relu: bool) -> np.ndarray:
+    """Over the last two axes, before the ReLU or after it."""
+    return (np.maximum(maps, 0) if relu else maps).mean(axis=(-2, -1))
+
+
 def features_of(last_maps: np.ndarray) -> np.ndarray:
     """What the classifier reads, at unit length."""
-    means = np.maximum(last_maps, 0).mean(axis=(1, 2))
+    means = mean_of(last_maps, relu=True)
     return means / max(float(np.linalg.norm(means)), 1e-12)
 
 
@@ -89,10 +94,10 @@ class Index:
                     done, total = done + len(rows) - len(problems), total - len(problems)
                     yield Progress(done, total, problems)
 
-    def extremes(self, layer: str, channel: int, count: int) -> Extremes:
+    def extremes(self, layer: str, channel: int, count: int, relu: bool = False) -> Extremes:
         query = "select photo, substr(means, ?, 4) from responses where layer = ?"
         with self._open() as db:
-            rows = np.fromiter(db.execute(query, [4 * channel + 1, layer]), "i8, V4")
+            rows = np.fromiter(db.execute(query, [4 * channel + 1, _key(layer, relu)]), "i8, V4")
             responses = rows["f1"].view(np.float32)
             rising = rows["f0"][np.argsort(responses, kind="stable")]
             # With few photos, none is listed at both ends.
@@ -134,7 +139,11 @@ class Index:
             maps = run(read_photo(self._folder / os.fsdecode(path))).maps
         except PerturberError as error:
             return str(error)
-        means = {layer: values.mean(axis=(1, 2)) for layer, values in maps.items()}
+        means = {
+            _key(layer, relu): mean_of(maps[layer], relu)
+            for layer in maps
+            for relu in (False, True)
+        }
         return means | {_FEATURES: features_of(maps[run.layers[-1]])}
 
     def _paths(self, db: sqlite3.Connection, photos: list[int]) -> list[Path]:
@@ -153,6 +162,10 @@ class Index:
                 f"Cannot use the photo index {self._path}: {first_line(error)}. "
                 "It is safe to delete."
             ) from None
+
+
+def _key(layer: str, relu: bool) -> str:
+    return f"relu({layer})" if relu else layer
 
 
 def _record(db: sqlite3.Connection, photo: int, result: dict[str, np.ndarray] | str) -> None:

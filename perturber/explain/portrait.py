@@ -13,7 +13,7 @@ import torch
 from perturber.errors import PerturberError
 from perturber.explain.album import read_photo
 from perturber.explain.features import check_neuron
-from perturber.explain.index import Index, features_of
+from perturber.explain.index import Index, features_of, mean_of
 from perturber.images import FRAME_SIZE, to_bytes
 from perturber.nets.classifier import Classifier, as_batch
 
@@ -25,11 +25,8 @@ _CORNERS = np.linspace(0, FRAME_SIZE - OCCLUDER, 5).round().astype(int).tolist()
 class Example(NamedTuple):
     pixels: np.ndarray
     map: np.ndarray
+    response: float
     path: Path | None = None
-
-    @property
-    def response(self) -> float:
-        return float(self.map.mean())
 
 
 class Lookalike(NamedTuple):
@@ -54,16 +51,23 @@ class Portrait:
     lowest: Example
     highest: Example
     photos: Evidence | None
+    relu: bool  # Whether its responses are means after the ReLU.
 
 
 def portrait_of(
-    model: Classifier, layer: str, channel: int, frame: np.ndarray, index: Index | None
+    model: Classifier,
+    layer: str,
+    channel: int,
+    frame: np.ndarray,
+    index: Index | None,
+    relu: bool = False,
 ) -> Portrait:
     model.check_layer(layer)
     check_neuron(model, layer, channel)
 
     def example(pixels: np.ndarray, path: Path | None = None) -> Example:
-        return Example(pixels, _maps(model, layer, pixels)[channel].copy(), path)
+        own = _maps(model, layer, pixels)[channel].copy()
+        return Example(pixels, own, float(mean_of(own, relu)), path)
 
     def examples(paths: list[Path]) -> list[Example]:
         return [example(pixels, path) for path, pixels in _readable(paths)]
@@ -71,12 +75,12 @@ def portrait_of(
     hidden = [example(occluded(frame, top, left)) for top, left in product(_CORNERS, repeat=2)]
     hidden.sort(key=lambda one: one.response)
     photos = None
-    if index and len((extremes := index.extremes(layer, channel, EXAMPLES)).responses):
+    if index and len((extremes := index.extremes(layer, channel, EXAMPLES, relu)).responses):
         cosines = index.nearest(features_of(_maps(model, list(model.taps)[-1], frame)), EXAMPLES)
         similar = [Lookalike(pixels, cosines[path], path) for path, pixels in _readable(cosines)]
         most, least = examples(extremes.most), examples(extremes.least)
         photos = Evidence(most, least, similar, extremes.responses)
-    return Portrait(example(frame), hidden[0], hidden[-1], photos)
+    return Portrait(example(frame), hidden[0], hidden[-1], photos, relu)
 
 
 @torch.no_grad()

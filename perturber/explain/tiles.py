@@ -15,6 +15,10 @@ _STOPS = ("#2166ac", "#67a9cf", "#d1e5f0", "#f7f7f7", "#fddbc7", "#ef8a62", "#b2
 _INSET = 84
 _UPPER_LEFT, _LOWER_RIGHT = np.s_[:_INSET, :_INSET], np.s_[-_INSET:, -_INSET:]
 _BARS = 40
+_MEANS = {
+    False: "before the ReLU, so blue counts against it",
+    True: "after the ReLU: only red counts",
+}
 
 
 class Tile(NamedTuple):
@@ -68,7 +72,7 @@ def tiles_of(portrait: Portrait) -> Tiles:
         [tile(example, f"{title}: ") for title, example in frames.items()],
         photos,
         _histogram(evidence.responses, portrait.frame.response) if evidence else None,
-        "A number is the mean of the map in the corner, before the ReLU. "
+        f"A number is the mean of the map in the corner, {_MEANS[portrait.relu]}. "
         f"Full red is {_brief(scale)}, and full blue its negative.",
     )
 

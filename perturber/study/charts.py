@@ -18,7 +18,12 @@ from perturber.study.plan import Plan
 _BINS = 15
 _SAYS = "<br>Says %{text}<extra></extra>"
 _FONT = {"family": "Inter, system-ui, sans-serif", "size": 13, "color": INK}
-_AXIS: dict[str, Any] = {"title_font_size": 13, "title_standoff": 8} | {"gridcolor": RULE, "zeroline": False, "automargin": True, "title_font_color": QUIET}
+_AXIS: dict[str, Any] = {"title_font_size": 13, "title_standoff": 8} | {
+    "gridcolor": RULE,
+    "zeroline": False,
+    "automargin": True,
+    "title_font_color": QUIET,
+}
 
 
 def grid_chart(plan: Plan, table: pd.DataFrame, column: str, title: str) -> go.Figure:
@@ -96,7 +101,11 @@ def _heat_maps(plan: Plan, table: pd.DataFrame, column: str, title: str) -> go.F
     colours: dict[str, Any] = {"colorscale": "RdBu_r", "cmid": 0}
     if _is_share(column):
         colours = {"colorscale": "Viridis", "cmin": 0, "cmax": 1}
-    bar = {"title": {"text": title, "side": "right", "font": _FONT | {"color": QUIET}}, "thickness": 10, "outlinewidth": 0}
+    bar = {
+        "title": {"text": title, "side": "right", "font": _FONT | {"color": QUIET}},
+        "thickness": 10,
+        "outlinewidth": 0,
+    }
     bar["tickformat"] = ".0%" if _is_share(column) else ""
     _styled(figure, across, "", "").update_layout(coloraxis=colours | {"colorbar": bar})
     figure.update_xaxes(showgrid=False, type="linear" if _is_numeric(across) else "category")

@@ -66,7 +66,9 @@ class Neurons:
         index = studio.librarian.shelf(name).index if studio.librarian else None
         neuron = request["layer"], int(request["channel"])
         pixels = self._pixels(request["now"])
-        tiles = tiles_of(portrait_of(studio.model(name), *neuron, pixels, index))
+        tiles = tiles_of(
+            portrait_of(studio.model(name), *neuron, pixels, index, bool(request["relu"]))
+        )
         return {
             "frames": [*map(self._tile, tiles.frames)],
             "photos": {title: [*map(self._tile, some)] for title, some in tiles.photos.items()},

@@ -14,7 +14,7 @@ from perturber.explain.portrait import OCCLUDER, portrait_of
 from perturber.explain.tiles import tiles_of
 from perturber.nets import imagenet
 from perturber.nets.runtime import respond_eagerly
-from tests.explain.conftest import RED
+from tests.explain.conftest import RED, UPRIGHT
 
 
 def built(folder, model):
@@ -108,6 +108,18 @@ def test_occlusions_and_standing_on_a_known_neuron(toy, reds):
     tiles = tiles_of(portrait_of(toy, "first", RED, frame, built(reds, toy)[0]))
     assert tiles.histogram.caption == "This frame is above 3 of 20 photos"
     assert [len(photos) for photos in tiles.photos.values()] == [9, 9, 9]
+
+
+def test_after_the_relu_stripes_outrank_the_blank_that_ties_with_them_before_it(toy, reds):
+    stripes = np.zeros((224, 224, 3), np.uint8)
+    stripes[:, ::4] = 255
+    Image.fromarray(stripes).save(reds / "99.png")
+    index, _ = built(reds, toy)
+    assert index.extremes("first", UPRIGHT, 1).responses == pytest.approx(0, abs=1e-4)
+    portrait = portrait_of(toy, "first", UPRIGHT, stripes, index, relu=True)
+    # One column in four has a white one on its left: three rows of three colours.
+    assert portrait.frame.response == pytest.approx(9 / 4) == portrait.photos.responses.max()
+    assert portrait.photos.most[0].path.stem == "99"
 
 
 def test_a_real_index_agrees_with_torch_and_finds_a_frames_like(resnet, tmp_path):

@@ -96,6 +96,10 @@ def test_without_a_folder_a_neuron_shows_occlusions_and_says_how_to_add_photos(o
     )
     assert frame == pytest.approx(maps(inception, State())["conv2d2"][7].mean(), abs=0.06)
     assert lowest < highest
+    tab["#relu"].select_option("after")
+    expect(tab["#key"]).to_contain_text("after the ReLU")
+    firing = float(tab["#portrait .frames figcaption"].first.inner_text().split()[-1])
+    assert firing == pytest.approx(maps(inception, State())["conv2d2"][7].clip(0).mean(), abs=0.06)
 
 
 def test_with_a_folder_it_shows_real_photos(start_server, open_tab, resnet, tmp_path):

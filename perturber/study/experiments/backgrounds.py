@@ -36,7 +36,11 @@ def run(base: State, models: Sequence[str], observe: Observe) -> Outcome:
             ]
         )
         # One breed of dog for another is the same answer.
-        by_pose: list[Any] = [_changes(np.where(right, -1, tops)), _changes(tops), right.all(axis=1)]
+        by_pose: list[Any] = [
+            _changes(np.where(right, -1, tops)),
+            _changes(tops),
+            right.all(axis=1),
+        ]
         rows.append([model, *(x for values in by_pose for x in _mean_and_interval(values))])
     columns = [name + part for name in _TITLES for part in ("", "_low", "_high")]
     table = pd.DataFrame(rows, columns=["model", *columns])

@@ -3,7 +3,9 @@
 from dash import html
 
 from perturber.explain.groups import LONGEST_NAME
-from perturber.ui.panels.widgets import button, field, icon_button
+from perturber.ui.panels.widgets import button, field, icon_button, menu
+
+_SCORES = [("", "Score: mean before the ReLU"), ("after", "Score: mean after the ReLU")]
 
 
 def dialogs() -> list[html.Dialog]:
@@ -11,6 +13,7 @@ def dialogs() -> list[html.Dialog]:
         html.H3(),
         html.Div(className="segments small"),
         html.Span(className="status", role="status"),
+        menu("How an image is scored", _SCORES, id="relu"),
         icon_button("close", "Close"),
     ]
     portrait = [html.Div(title, className="tools"), html.Div(className="parts"), html.P(id="key")]
