@@ -3,6 +3,8 @@ from typing import Annotated
 
 import typer
 
+from perturber.errors import PerturberError
+
 
 def evaluate(
     images: Annotated[Path, typer.Option(metavar="DIR", help="A folder of class folders.")],
@@ -26,7 +28,9 @@ def evaluate(
     from perturber.train.photos import labelled
 
     model = load_for_use(name)
-    photos = labelled(images, model.labels)
+    photos = labelled(images, model.labels).readable()
+    if not photos:
+        raise PerturberError(f"None of the images in {images} can be read.")
     stimuli = read_stimuli(cue_conflict, model.labels) if cue_conflict else None
     base = load_for_use(model.base) if model.base != model.name else None
     figures = measure(model, base, photos, attacked, stimuli)

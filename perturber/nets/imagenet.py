@@ -38,8 +38,8 @@ def search_names(model_labels: Sequence[str]) -> list[list[str]]:
     ]
 
 
-def find_class(text: str, model_labels: Sequence[str]) -> int:
-    """The class meant by an index, a name or a part of one. Ambiguity is an error."""
+def find_class(text: str, model_labels: Sequence[str], partly: bool = True) -> int:
+    """The class meant by an index, a name or, `partly`, words of one. Ambiguity is an error."""
     typed = " ".join(text.replace("_", " ").split())
     if typed.isdecimal():
         if int(typed) >= len(model_labels):
@@ -52,7 +52,7 @@ def find_class(text: str, model_labels: Sequence[str]) -> int:
     found = (
         [index for index, row in enumerate(names) if wanted == row[0]]
         or [index for index, row in enumerate(names) if wanted in row]
-        or [index for index, row in enumerate(names) if any(wanted in name for name in row)]
+        or [index for index, row in enumerate(names) if partly and _has_words(row, wanted)]
     )
     if not found:
         raise PerturberError(f"There is no class {text!r}.{suggestion(typed, model_labels)}")
@@ -61,3 +61,7 @@ def find_class(text: str, model_labels: Sequence[str]) -> int:
         more = ", ..." if len(found) > 6 else "."
         raise PerturberError(f"{text!r} matches {len(found)} classes: {some}{more}")
     return found[0]
+
+
+def _has_words(names: list[str], words: str) -> bool:
+    return any(f" {words} " in f" {name} " for name in names)

@@ -8,8 +8,7 @@ import torch
 from torch import Tensor
 from torch.utils.data import Dataset
 
-from perturber.images import read_image
-from perturber.train.photos import SIZE, Photos, random_crop
+from perturber.train.photos import SIZE, Photos, random_crop, read_from
 from perturber.train.recipe import Recipe
 from perturber.train.restyle import restyle
 
@@ -56,19 +55,18 @@ class Batches(Dataset[Batch]):
         if epoch != self._epoch:
             self._epoch = epoch
             self._order = np.random.default_rng([recipe.seed, 0, epoch]).permutation(len(photos))
-        index = self._order[turn]
+        index, photo = read_from(photos.paths, self._order[turn])
         random = np.random.default_rng([recipe.seed, 1, number])
         shares = (min(size / SIZE, 0.85), 1)
-        clean = random_crop(read_image(photos.paths[index]), size, shares, random)
+        clean = random_crop(photo, size, shares, random)
         shown = clean.astype(np.float32)
         if recipe.kind == "adversarial":
             eps = recipe.eps_for(_evenly(step, recipe.transfer_share))
             shown += eps * (2 * random.random(clean.shape, np.float32) - 1)
         elif _evenly(number, recipe.restyled_share):
             sources = photos.paths if random.random() < recipe.photo_share else self.styles
-            shown = restyle(
-                clean, read_image(sources[random.integers(len(sources))]), random, recipe.strength
-            )
+            _, style = read_from(sources, int(random.integers(len(sources))))
+            shown = restyle(clean, style, random, recipe.strength)
         return clean, shown.clip(0, 255), np.array(photos.labels[index])
 
 

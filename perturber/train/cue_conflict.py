@@ -64,6 +64,6 @@ def _categories(path: Path, model_labels: list[str]) -> dict[str, list[int]]:
     if not isinstance(listed, dict) or not all(isinstance(c, list) and c for c in listed.values()):
         raise PerturberError(wanted)
     return {
-        name: [imagenet.find_class(str(entry), model_labels) for entry in classes]
+        name: [imagenet.find_class(str(entry), model_labels, partly=False) for entry in classes]
         for name, classes in listed.items()
     }

@@ -75,7 +75,7 @@ def finetune(
         # Machines may round the measurements above differently, so all take the leader's.
         trainer.restore(saved or team.from_leader(trainer.state))
         batches = Batches(photos, paintings, recipe, team.process, team.processes)
-        _train(trainer, batches, held_out, variant)
+        _train(trainer, batches, held_out.readable(), variant)
 
 
 def _train(trainer: Trainer, batches: Batches, held_out: Photos, variant: Variant) -> None:

@@ -1,7 +1,9 @@
 """Folders of photos, and the crops taken from them."""
 
+import logging
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import cv2
@@ -11,9 +13,11 @@ from torch import Tensor
 
 from perturber.errors import PerturberError
 from perturber.folders import image_files
+from perturber.images import read_image
 from perturber.nets import imagenet
 
 SIZE = 224
+_MOST_BAD_IN_A_ROW = 100
 
 
 @dataclass(frozen=True)
@@ -28,10 +32,35 @@ class Photos:
         chosen = list(places)
         return Photos([self.paths[i] for i in chosen], [self.labels[i] for i in chosen])
 
+    def readable(self) -> "Photos":
+        return self.at(n for n, path in enumerate(self.paths) if _read_or_report(path) is not None)
+
     def split(self) -> tuple["Photos", "Photos"]:
         """The photos to train on, and one in twenty, or 200 at most, to hold out."""
         held = evenly_spaced(len(self), min(len(self) // 20, 200))
         return self.at(sorted(set(range(len(self))) - set(held))), self.at(held)
+
+
+def read_from(paths: list[Path], first: int) -> tuple[int, np.ndarray]:
+    """That image or the next readable one, and its place, so that a bad file ends no long run."""
+    for step in range(min(len(paths), _MOST_BAD_IN_A_ROW)):
+        place = (first + step) % len(paths)
+        if (image := _read_or_report(paths[place])) is not None:
+            return place, image
+    raise PerturberError(f"Neither {paths[first]} nor the images after it can be read.")
+
+
+def _read_or_report(path: Path) -> np.ndarray | None:
+    try:
+        return read_image(path)
+    except PerturberError as error:
+        _report_once(str(error))
+        return None
+
+
+@cache
+def _report_once(problem: str) -> None:
+    logging.getLogger(__name__).warning("Passed over: %s", problem)
 
 
 def evenly_spaced(total: int, count: int) -> list[int]:
@@ -51,7 +80,7 @@ def labelled(folder: Path, model_labels: list[str]) -> Photos:
             continue
         if name not in known:
             try:
-                known[name] = imagenet.find_class(name, model_labels)
+                known[name] = imagenet.find_class(name, model_labels, partly=False)
             except PerturberError as error:
                 raise PerturberError(f"{folder / name} is not named for a class. {error}") from None
         paths.append(path)

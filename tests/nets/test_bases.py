@@ -77,7 +77,9 @@ def test_the_classes_are_timms_in_order_and_each_has_its_own_label():
         assert imagenet.find_class(label, imagenet.labels()) == index
 
 
-@pytest.mark.parametrize("typed", ["285", "egyptian CAT", " Egyptian_cat ", "n02124075", "egypt"])
+@pytest.mark.parametrize(
+    "typed", ["285", "egyptian CAT", " Egyptian_cat ", "n02124075", "egyptian"]
+)
 def test_a_class_is_found_as_people_type_it(typed):
     assert imagenet.find_class(typed, imagenet.labels()) == 285
 
@@ -86,6 +88,9 @@ def test_a_class_is_found_as_people_type_it(typed):
     ("typed", "message"),
     [
         ("terrier", "matches"),
+        ("deer", "no class"),
+        ("duck", "no class"),
+        (" ", "no class"),
         ("egiptian cat", "Did you mean 'Egyptian cat'"),
         ("1000", "0 and 999"),
     ],

@@ -118,8 +118,8 @@ def test_labels_come_from_folder_names(tmp_path):
         save(tmp_path / name / "photo.JPEG", "red")
     (tmp_path / "7" / "._photo.jpg").touch()
     assert labelled(tmp_path, list(imagenet.labels())).labels == [7, 285, 207]
-    save(tmp_path / "zzz" / "photo.png", "red")
-    with pytest.raises(PerturberError, match="zzz is not named for a class"):
+    save(tmp_path / "chicken" / "photo.png", "red")  # Only a part of "prairie chicken".
+    with pytest.raises(PerturberError, match="chicken is not named for a class"):
         labelled(tmp_path, list(imagenet.labels()))
     with pytest.raises(PerturberError, match="no class folders"):
         labelled(tmp_path / "7", LABELS)

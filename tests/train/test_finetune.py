@@ -151,6 +151,17 @@ def test_a_folder_in_other_use_is_refused(tiny, colours, finished, tmp_path):
         finetune(tiny.network(), colours, None, tmp_path / "notes.txt", tiny.recipe)
 
 
+def test_unreadable_photos_and_styles_are_passed_over(tiny, colours, tmp_path, caplog):
+    photos = shutil.copytree(colours, tmp_path / "photos")
+    for name in ("blue/0.png", "red/3.png"):  # The first is held out.
+        (photos / name).write_text("no photo")
+    recipe = replace(tiny.recipe, kind="stylized", sizes=((0, 24),))
+    finetune(tiny.network(), photos, photos, tmp_path / "run", recipe)
+    assert Variant(tmp_path / "run").steps()[-1] == recipe.steps
+    assert caplog.text.count("is not an image") == 2
+    assert len(labelled(photos, tiny.network().labels).readable()) == 22
+
+
 def test_a_damaged_resume_file_is_named(tiny, colours, finished, tmp_path):
     shutil.copy(finished.folder / "run.json", tmp_path)
     (tmp_path / "resume.pt").write_bytes(b"half")
