@@ -2,7 +2,7 @@
 
 import { events, send } from "./channel.js";
 import { one, setText } from "./dom.js";
-import { complain } from "./notices.js";
+import { complain, notify } from "./notices.js";
 import { onUpdate, page, resetFactors, setFactors } from "./store.js";
 import { describe } from "./views.js";
 
@@ -17,6 +17,7 @@ export function bindAttack() {
   let id = 0;
   let running = false;
   let outcome = "";
+  let attacked = null; // The row and the model that the verdict is on.
 
   function show(isRunning, text, succeeded = false) {
     running = step.disabled = isRunning;
@@ -34,11 +35,12 @@ export function bindAttack() {
   function start(untilSuccess) {
     if (Number.isNaN(eps.valueAsNumber)) return complain("ε must be a number.");
     outcome = "";
+    attacked = { place: model.value, model: page.view.rows[model.value].model };
     const sent = send({
       type: "attack",
       id: (id += 1),
       state: page.state,
-      model: page.view.rows[model.value].model,
+      model: attacked.model,
       target: target.value,
       norm: norm.value,
       eps: eps.valueAsNumber,
@@ -62,7 +64,8 @@ export function bindAttack() {
       show(false, "");
       return complain(answer.error);
     }
-    outcome = answer.outcome;
+    if (answer.afresh) notify("This attack starts from the clean frame, so it replaces the earlier overlay.");
+    outcome = page.state.image_strength === 1 ? answer.outcome : `Unfaded: ${answer.outcome}`;
     show(answer.running, outcome, answer.succeeded);
     setFactors({ attack: answer.overlay, attack_strength: 1 }, "attack");
   });
@@ -77,9 +80,11 @@ export function bindAttack() {
       });
     }
     clear.disabled = !state.attack;
-    if (state === before.state || cause === "attack") return;
+    const swapped = attacked && view.rows[attacked.place].model !== attacked.model;
+    if (!swapped && (state === before.state || cause === "attack")) return;
     if (running) cancel();
-    // The verdict was on another frame.
-    show(false, state.attack ? "The overlay stays as the scene changes." : "");
+    // The verdict was on another frame, or another model.
+    attacked = null;
+    show(false, state.attack ? "The overlay stays as scenes and models change." : "");
   });
 }

@@ -17,7 +17,7 @@ export const frameOf = ({ state, view }) => ({ state, saved: view.saved });
 export async function compare() {
   const shown = await settled();
   const models = shown.view.rows.map((row) => row.model);
-  return question({ type: "changes", models, now: frameOf(shown), pinned });
+  return { ...(await question({ type: "changes", models, now: frameOf(shown), pinned })), models };
 }
 
 function listRanking() {
@@ -58,6 +58,11 @@ export function bindChanges() {
   function refreshAtRest({ state, view }) {
     const subject = JSON.stringify([state, view.saved, view.rows.map((row) => row.model)]);
     if (subject === measured) return latest && listRanking();
+    if (latest && String(latest.models) !== String(view.rows.map((row) => row.model))) {
+      // Its neurons were another model's.
+      latest = null;
+      one("#ranking").replaceChildren();
+    }
     measured = subject;
     panel.ariaBusy = true;
     clearTimeout(timer);

@@ -82,6 +82,13 @@ function fillMenu(menu, place) {
 
 const refresh = () => all("select.group").forEach(fillMenu);
 
+function followObject(row, place) {
+  const groups = page.config.groups.filter((group) => group.object && group.base === baseOf(row));
+  if (!groups.some((group) => shows(row, group))) return;
+  const { layer, channels } = groups.find((group) => group.object === page.state.object);
+  setNeurons(place, { layer, channels });
+}
+
 export function bindGroups() {
   for (const menu of all("select.group")) {
     menu.onchange = async () => {
@@ -91,6 +98,8 @@ export function bindGroups() {
     };
   }
   onUpdate((before) => page.view.rows !== before.view?.rows && refresh());
+  // A row that shows the object's own group follows the object menu.
+  one("[data-factor=object]").addEventListener("change", () => page.view.rows.forEach(followObject));
   events.addEventListener("pin", refresh);
   change("groups", {}).catch(complain);
 }

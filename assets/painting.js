@@ -47,9 +47,11 @@ function emptyCell() {
 }
 
 function paintMaps(box, { model, layer, channels }, { size: [height, width], peaks, scales }, levels) {
-  const lines = channels.length > 6 ? 2 : 1;
-  box.style.setProperty("--lines", lines);
-  box.style.setProperty("--columns", Math.ceil(channels.length / lines));
+  const count = channels.length;
+  for (const [shape, lines] of Object.entries({ wide: count > 6 ? 2 : 1, tall: count > 6 ? 3 : count > 2 ? 2 : 1 })) {
+    box.style.setProperty(`--${shape}-lines`, lines);
+    box.style.setProperty(`--${shape}-columns`, Math.ceil(count / lines));
+  }
   filled(box, channels.length, emptyCell).forEach((cell, at) => {
     cell.dataset.channel = channels[at];
     showPicture(one(".picture", cell), model, layer, channels[at]);

@@ -25,6 +25,7 @@ from perturber.ui.sweeping import Sweeping
 from perturber.ui.view import View
 
 MOST_STEPS = 100  # Of one run. The next press goes on from there.
+Handler = Callable[[Request], Coroutine[Any, Any, None]]
 _log = logging.getLogger(__name__)
 
 
@@ -42,7 +43,7 @@ class Tab:
         await self.socket.accept()
         neurons = Neurons(self.studio, self._answer)
         sweeping = Sweeping(self.studio, self._answer)
-        handlers: dict[str, Callable[[Request], Coroutine[Any, Any, None]]] = {
+        handlers: dict[str, Handler] = {
             "frame": self._frame,
             "attack": self._attack,
             "pictures": Pictures(self.studio, self._answer).serve,
@@ -59,7 +60,7 @@ class Tab:
                 if task := self.tasks.pop(kind, None):
                     task.cancel()
                 if handler := handlers.get(request["type"]):
-                    self.tasks[kind] = asyncio.create_task(self._guarded(handler(request), request))
+                    self.tasks[kind] = asyncio.create_task(self._guarded(handler, request))
         except (ValueError, KeyError, TypeError):
             await self.socket.close(1003, "Not a Perturber request")
         finally:
@@ -67,9 +68,9 @@ class Tab:
                 task.cancel()
             self._keep_overlay()
 
-    async def _guarded(self, work: Coroutine[Any, Any, None], request: Request) -> None:
+    async def _guarded(self, handler: Handler, request: Request) -> None:
         try:
-            return await work
+            return await handler(request)
         except WebSocketDisconnect:
             return
         except PerturberError as error:
@@ -108,7 +109,8 @@ class Tab:
 
     async def _attack(self, request: Request) -> None:
         studio = self.studio
-        state = State.from_references(request["state"])
+        # On the page, fading the image is a way to see the overlay, and not a scene to attack.
+        state = State.from_references({**request["state"], "image_strength": 1})
         studio.info(request["model"])
         model = await run_in(studio.loader, studio.model, request["model"])
         typed = request["target"].strip()
@@ -128,6 +130,7 @@ class Tab:
                 outcome=attack.outcome(),
                 succeeded=attack.succeeded,
                 running=running,
+                afresh=attack.steps == 1 and bool(state.attack),
             )
             if not running:
                 break

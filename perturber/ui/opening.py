@@ -7,6 +7,7 @@ import torch
 
 from perturber import store
 from perturber.errors import PerturberError
+from perturber.explain.features import check_neuron
 from perturber.explain.groups import group_for
 from perturber.export.frames import (
     PNG_SIGNATURE,
@@ -101,9 +102,24 @@ def follow_link(text: str, studio: Studio, start: Start) -> Start:
         except PerturberError as error:
             rows[place] = start.view.rows[place]
             notices.append(f"{error} Showing {rows[place].model} in its place.")
+        else:
+            rows[place] = _with_known_neurons(row, studio, notices)
     if not view.saved:
         state = _as_far_as_possible(state, notices)
     return Start(state, view.model_copy(update={"rows": tuple(rows)}), notices)
+
+
+def _with_known_neurons(row: Row, studio: Studio, notices: list[str]) -> Row:
+    model = studio.loader.submit(studio.model, row.model).result()
+    try:
+        if row.layer:
+            model.check_layer(row.layer)
+        if row.channels:
+            check_neuron(model, row.layer or bases()[model.base].layer, max(row.channels))
+    except PerturberError as error:
+        notices.append(f"{error} Showing the usual neurons.")
+        return Row(model=row.model)
+    return row
 
 
 def _as_far_as_possible(state: State, notices: list[str]) -> State:

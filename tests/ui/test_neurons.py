@@ -35,6 +35,13 @@ def test_the_first_screen_has_the_dog_group_with_its_shipped_pictures(tab, incep
     assert not np.array_equal(base, variant)
 
 
+def test_the_objects_group_follows_the_object_but_other_neurons_stay(tab):
+    for before, after in [("Dog", "Fire truck"), ("Oriented edges", "Oriented edges")]:
+        tab["#model-1 .group"].select_option(before)
+        tab["[data-factor=object] select"].select_option("firetruck")
+        expect(tab["#model-1 .group"]).to_have_value(after)
+
+
 def test_other_pictures_are_made_on_demand_in_the_chosen_style(tab, inception):
     tab["#model-1 .group"].select_option("Oriented edges")
     tab["#style"].select_option("pixel min")

@@ -172,3 +172,25 @@ def test_it_fits_one_screen_and_each_view_switches_off(tab):
         expect(tab[part].last).to_be_visible()
         tab[f"[data-panel={name}]"].click()
         expect(tab[part].last).to_be_hidden()
+
+
+def test_a_verdict_is_only_on_the_unfaded_frame_and_the_attacked_model(open_tab):
+    tab = open_tab("image_strength=0")
+    tab["#attack-target"].fill("Egyptian cat")
+    tab["#attack-run"].click()
+    expect(tab["#attack-status"]).to_contain_text("Unfaded: Worked")
+    tab.slide("image_strength", 1)
+    assert tab.top(1)[0][0] == "Egyptian cat"
+    tab["#attack-step"].click()
+    expect(tab["#attack-status"]).to_contain_text("Worked")
+    tab["#model-1 .model-name"].select_option("inception-v1-stylized")
+    expect(tab["#attack-status"]).to_contain_text("The overlay stays")
+    tab["#attack-step"].click()
+    expect(tab["#notices"]).to_contain_text("replaces the earlier overlay")
+
+
+@pytest.mark.parametrize("view", ["layer1=nope", "channels1=9999", "model1=nope"])
+def test_a_link_with_an_unknown_view_keeps_its_scene(open_tab, view):
+    tab = open_tab(f"yaw=-60&view.{view}")
+    expect(tab["#notices"]).to_contain_text("Showing")
+    assert tab.state() == State(yaw=-60)
