@@ -116,7 +116,7 @@ def _heat_maps(plan: Plan, table: pd.DataFrame, column: str, title: str) -> go.F
 def _series(axis: Axis, colour: str, **data: Any) -> go.Scatter | go.Bar:
     if _is_numeric(axis):
         return go.Scatter(mode="lines+markers", line={"color": colour, "width": 2.5}, **data)
-    return go.Bar(marker_color=colour, **data)
+    return go.Bar(marker_color=colour, textposition="none", **data)
 
 
 def _styled(figure: go.Figure, across: Axis, column: str, title: str) -> go.Figure:

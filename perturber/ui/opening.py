@@ -99,11 +99,10 @@ def follow_link(text: str, studio: Studio, start: Start) -> Start:
     for place, row in enumerate(rows):
         try:
             studio.info(row.model)
+            rows[place] = _with_known_neurons(row, studio, notices)
         except PerturberError as error:
             rows[place] = start.view.rows[place]
             notices.append(f"{error} Showing {rows[place].model} in its place.")
-        else:
-            rows[place] = _with_known_neurons(row, studio, notices)
     if not view.saved:
         state = _as_far_as_possible(state, notices)
     return Start(state, view.model_copy(update={"rows": tuple(rows)}), notices)

@@ -1,0 +1,1 @@
+"""Measurements that need a browser, another library or much time."""
