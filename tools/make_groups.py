@@ -20,6 +20,7 @@ from perturber.study.views import VIEWS
 
 _SIZE = 4
 _TITLES = {"dog": "Dog", "cat": "Cat", "firetruck": "Fire truck", "racecar": "Race car"}
+_BASES = ("inception-v1", "resnet18")
 _BACKGROUNDS = ("grass", "street", "forest", "snow", "beach", "room")
 _SIDE = 96
 _ANGLES = np.arange(16) * np.pi / 8
@@ -119,4 +120,4 @@ def groups_of(model: Classifier) -> Iterator[Group]:
 
 
 if __name__ == "__main__":
-    write_groups(COMPUTED_FILE, [g for base in bases() for g in groups_of(load_for_use(base))])
+    write_groups(COMPUTED_FILE, [g for base in _BASES for g in groups_of(load_for_use(base))])

@@ -14,9 +14,10 @@ class Base:
     about: str
     architecture: str
     layer: str
-    hub: str
     file: str
+    hub: str | None = None
     mirror: str | None = None
+    sha256: str | None = None
 
 
 @cache

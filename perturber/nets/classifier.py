@@ -2,8 +2,8 @@
 
 import hashlib
 import threading
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from functools import partial
 
 import numpy as np
@@ -27,6 +27,7 @@ class Classifier(nn.Module):
     `base` names the weights that this model started from: neurons correspond only within a base.
     """
 
+    layout = torch.channels_last  # The quickest.
     mean: Tensor
     std: Tensor
 
@@ -41,9 +42,12 @@ class Classifier(nn.Module):
         super().__init__()
         self.name = name
         self.base = name
+        self.source: str | None = None  # What loads it again, from any folder.
         self.network = network
         self.labels = list(imagenet.labels())
         self.taps = dict(taps)
+        self.usual_layer = next(reversed(self.taps), "")
+        self.notes: list[str] = []
         self.register_buffer("mean", torch.tensor(mean).view(1, 3, 1, 1))
         self.register_buffer("std", torch.tensor(std).view(1, 3, 1, 1))
         self.eval()
@@ -59,21 +63,17 @@ class Classifier(nn.Module):
         if layer not in self.taps:
             raise PerturberError(f"{self.name} has no layer {layer!r}: {', '.join(self.taps)}.")
 
+    def is_rectified(self, layer: str) -> bool:
+        """Whether the next layer gets little or nothing of this one's negative responses."""
+        return True
+
     def with_maps(self, images: Tensor, layers: Iterable[str]) -> tuple[Tensor, dict[str, Tensor]]:
         """The logits, and each layer's signed N x C x H x W response."""
         maps: dict[str, Tensor] = {}
-        caller = threading.get_ident()
-
-        def record(layer: str, _relu: nn.Module, inputs: tuple[Tensor, ...]) -> None:
-            # Another thread may be running this model too. The ReLU may work in place.
-            if threading.get_ident() == caller:
-                maps[layer] = inputs[0].clone()
-
-        with ExitStack() as hooks:
-            for layer in layers:
-                self.check_layer(layer)
-                relu = self.network.get_submodule(self.taps[layer])
-                hooks.enter_context(relu.register_forward_pre_hook(partial(record, layer)))
+        for layer in (wanted := list(layers)):
+            self.check_layer(layer)
+        # What comes next may work in place.
+        with self._watching(wanted, lambda layer, its: maps.__setitem__(layer, its.clone())):
             return self(images), maps
 
     def up_to(self, images: Tensor, layer: str) -> Tensor:
@@ -81,18 +81,33 @@ class Classifier(nn.Module):
         if layer == LOGITS:
             return self(images)[..., None, None]
         self.check_layer(layer)
-        caller = threading.get_ident()
 
-        def stop(_relu: nn.Module, inputs: tuple[Tensor, ...]) -> None:
-            if threading.get_ident() == caller:
-                raise _Reached(inputs[0])
+        def stop(_layer: str, response: Tensor) -> None:
+            raise _Reached(response)
 
         try:
-            with self.network.get_submodule(self.taps[layer]).register_forward_pre_hook(stop):
+            with self._watching([layer], stop):
                 self(images)
         except _Reached as reached:
             return reached.args[0]
         raise PerturberError(f"{self.name} never runs its layer {layer}.")
+
+    @contextmanager
+    def _watching(
+        self, layers: Iterable[str], report: Callable[[str, Tensor], None]
+    ) -> Iterator[None]:
+        """Reports those layers' responses in this thread. Another may be running the model too."""
+        caller = threading.get_ident()
+
+        def hook(layer: str, _relu: nn.Module, inputs: tuple[Tensor, ...]) -> None:
+            if threading.get_ident() == caller:
+                report(layer, inputs[0])
+
+        with ExitStack() as hooks:
+            for layer in layers:
+                relu = self.network.get_submodule(self.taps[layer])
+                hooks.enter_context(relu.register_forward_pre_hook(partial(hook, layer)))
+            yield
 
     def digest(self) -> str:
         """Names the exact weights, for caches."""

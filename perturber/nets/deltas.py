@@ -50,7 +50,7 @@ def fingerprint(model: Classifier) -> dict[str, Tensor]:
     """For each tensor, its root mean square and a few values spread through it."""
     marks = {}
     for name, tensor in model.state_dict().items():
-        if tensor.is_floating_point():
+        if tensor.is_floating_point() and tensor.numel():
             values = tensor.flatten().float().cpu()
             places = torch.arange(_PROBES) * (len(values) - 1) // (_PROBES - 1)
             marks[name] = torch.cat([values.square().mean().sqrt()[None], values[places]])

@@ -30,12 +30,20 @@ def labels() -> tuple[str, ...]:
 
 def search_names(model_labels: Sequence[str]) -> list[list[str]]:
     """Every name that each class answers to, its label first."""
-    if tuple(model_labels) != labels():
+    if not set(model_labels).issuperset(labels()):
         return [[label] for label in model_labels]
-    return [
-        list(dict.fromkeys([label, *names, wordnet_id]))
+    others = {
+        label: [*names, wordnet_id]
         for label, (wordnet_id, names) in zip(labels(), _names_by_id().items(), strict=True)
-    ]
+    }
+    return [list(dict.fromkeys([label, *others.get(label, ())])) for label in model_labels]
+
+
+def are_its_names(names: Sequence[str]) -> bool:
+    """Whether these are the 1,000 classes in order. Libraries spell a few of them otherwise."""
+    known = [{name.lower() for name in row} for row in search_names(labels())]
+    firsts = [name.lower().replace("_", " ").partition(",")[0] for name in names]
+    return len(names) == len(known) and sum(map(set.__contains__, known, firsts)) >= 990
 
 
 def find_class(text: str, model_labels: Sequence[str], partly: bool = True) -> int:

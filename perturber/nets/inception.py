@@ -10,7 +10,7 @@ from torch.nn import functional
 from perturber.nets.classifier import Classifier
 
 # Channels in; then the 1x1, 3x3 reduce, 3x3, 5x5 reduce, 5x5 and pool projection.
-_MIXED = {
+MIXED = {
     "mixed3a": (192, 64, 96, 128, 16, 32, 32),
     "mixed3b": (256, 128, 128, 192, 32, 96, 64),
     "mixed4a": (480, 192, 96, 208, 16, 48, 64),
@@ -22,7 +22,7 @@ _MIXED = {
     "mixed5b": (832, 384, 192, 384, 48, 128, 128),
 }
 _POOL_AFTER = {"mixed3b": "pool2", "mixed4e": "pool3"}
-LAYERS = ("conv2d0", "conv2d1", "conv2d2", *_MIXED)
+LAYERS = ("conv2d0", "conv2d1", "conv2d2", *MIXED)
 _MEAN_RGB = (123, 117, 104)
 
 _BRANCHES = {
@@ -40,7 +40,7 @@ _MODULE_OF = {
     "loss3/classifier": "classifier",
     **{
         f"inception_{block.removeprefix('mixed')}/{theirs}": f"{block}.{ours}"
-        for block in _MIXED
+        for block in MIXED
         for theirs, ours in _BRANCHES.items()
     },
 }
@@ -53,12 +53,13 @@ class LocalResponseNorm(nn.Module):
     """
 
     band: Tensor
+    reach, weight = 2, 1e-4 / 5
 
     def __init__(self, channels: int) -> None:
         super().__init__()
         index = torch.arange(channels)
-        neighbours = (index[:, None] - index).abs() <= 2
-        self.register_buffer("band", neighbours[..., None, None] * (1e-4 / 5), persistent=False)
+        neighbours = (index[:, None] - index).abs() <= self.reach
+        self.register_buffer("band", neighbours[..., None, None] * self.weight, persistent=False)
 
     def forward(self, x: Tensor) -> Tensor:
         root = (functional.conv2d(x * x, self.band) + 1).sqrt()
@@ -101,25 +102,30 @@ class Mixed(nn.Module):
         return self.relu(torch.cat(branches, dim=1))
 
 
-def _network() -> nn.Sequential:
+def assemble(
+    stem: nn.Module,
+    norm: type[LocalResponseNorm],
+    mixed: Mapping[str, tuple[int, ...]],
+    outputs: int,
+) -> nn.Sequential:
     def pool() -> nn.Module:
         return nn.MaxPool2d(3, stride=2, ceil_mode=True)
 
     layers: OrderedDict[str, nn.Module] = OrderedDict(
-        conv2d0=ConvRelu(3, 64, 7, stride=2),
+        conv2d0=stem,
         pool0=pool(),
-        norm0=LocalResponseNorm(64),
+        norm0=norm(64),
         conv2d1=ConvRelu(64, 64, 1),
         conv2d2=ConvRelu(64, 192, 3),
-        norm1=LocalResponseNorm(192),
+        norm1=norm(192),
         pool1=pool(),
     )
-    for name, channels in _MIXED.items():
+    for name, channels in mixed.items():
         layers[name] = Mixed(*channels)
         if name in _POOL_AFTER:
             layers[_POOL_AFTER[name]] = pool()
     layers.update(
-        average=nn.AdaptiveAvgPool2d(1), flatten=nn.Flatten(), classifier=nn.Linear(1024, 1000)
+        average=nn.AdaptiveAvgPool2d(1), flatten=nn.Flatten(), classifier=nn.Linear(1024, outputs)
     )
     return nn.Sequential(layers)
 
@@ -133,7 +139,7 @@ def build(name: str, weights: Mapping[str, Tensor]) -> Classifier:
     # Caffe's filters read BGR. Some exports store the classifier as 1 x 1 x 1000 x 1024.
     renamed["conv2d0.conv.weight"] = renamed["conv2d0.conv.weight"].flip(1)
     renamed["classifier.weight"] = renamed["classifier.weight"].squeeze()
-    network = _network()
+    network = assemble(ConvRelu(3, 64, 7, stride=2), LocalResponseNorm, MIXED, 1000)
     network.load_state_dict(renamed)
     return Classifier(
         name,

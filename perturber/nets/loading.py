@@ -1,17 +1,21 @@
 """From a model's name to a network that is ready to run."""
 
 import os
+import textwrap
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 import torch
 
 from perturber.errors import PerturberError, suggestion
-from perturber.nets import deltas, weights
+from perturber.nets import deltas, libraries, weights
 from perturber.nets.catalogue import Base, bases
 from perturber.nets.classifier import Classifier, best_device
+from perturber.nets.descriptions import Description
 from perturber.nets.variants import Variant, shipped
+from perturber.nets.wrapping import copy_of
 
 
 @dataclass(frozen=True)
@@ -38,15 +42,46 @@ def known_models() -> dict[str, ModelInfo]:
     return known
 
 
-def load_model(name: str) -> Classifier:
+def info_of(model: Classifier, by_name: bool) -> ModelInfo:
+    """Of a model that is not built in. If it was loaded `by_name`, of its whole series."""
+    name, title, steps = model.name, model.name, tuple[int, ...]()
+    if by_name and not is_named(name):
+        series, step = _checkpoint(name)
+        name, steps = name if step is None else name.rpartition("@")[0], series.steps()
+        title = series.title if isinstance(series, Description) else name
+    facts = [f"{len(model.labels):,} classes", *model.notes]
+    if is_named(model.base) and model.base != name:
+        facts.insert(1, f"from {model.base}")
+    return ModelInfo(name, model.base, title, ", ".join(facts), steps)
+
+
+def is_named(name: str) -> bool:
+    """Whether it loads without a file of the user's."""
+    return name in bases() or libraries.is_library_name(name)
+
+
+def load_model(name: str | os.PathLike[str]) -> Classifier:
     """A new copy of the named model, on the CPU and in eval mode. Downloads its base if need be.
 
-    The name is that of a built-in model or a fine-tune's folder. `@STEP` picks a checkpoint.
+    The name is a built-in one, `timm/NAME`, `torchvision/NAME`, a description's TOML file or a
+    fine-tune's folder. `@STEP` picks a checkpoint.
     """
+    name = os.fspath(name)
+    model = _load(name)
+    is_a_path = not is_named(name) and name.partition("@")[0] not in shipped()
+    model.source = str(Path(os.path.expanduser(name)).absolute()) if is_a_path else name  # noqa: PTH111
+    return model
+
+
+def _load(name: str) -> Classifier:
     if name in bases():
         return _load_base(bases()[name])
+    if libraries.is_library_name(name) and not _series(name):
+        return libraries.pretrained(name)
     variant, step = _checkpoint(name)
-    path = variant.checkpoint(step)
+    if isinstance(variant, Description):
+        return variant.load(name, step)
+    path = variant.checkpoint(variant.steps()[-1] if step is None else step)
     delta = deltas.read(path)
     if delta.base not in bases():
         raise PerturberError(f"{path} is a fine-tune of {delta.base!r}, which is no known model.")
@@ -57,33 +92,66 @@ def load_model(name: str) -> Classifier:
 
 
 def load_for_use(name: str) -> Classifier:
-    """The model with its weights frozen, on the best device and in the quickest layout."""
-    model = load_model(name).requires_grad_(False)
-    return model.to(best_device(), memory_format=torch.channels_last)  # type: ignore[call-overload]
+    return _for_use(load_model(name))
 
 
-def _checkpoint(name: str) -> tuple[Variant, int]:
-    """The checkpoint that a name stands for: without a step, the newest."""
+def adopt(name: str, model: object) -> Classifier:
+    """A copy, for use, of a model that Python code hands over under that name."""
+    if isinstance(model, str | os.PathLike):
+        own = load_model(model)
+    elif isinstance(model, Classifier):
+        own = copy_of(model).eval()
+        own.source = None  # Its weights may have been changed since they were loaded.
+    else:
+        raise PerturberError(f"Pass {name!r} through perturber.wrap, to give its normalisation.")
+    if not isinstance(name, str) or not name.strip() or "@" in name:
+        raise PerturberError(f"A model's name is some text without an @, not {name!r}.")
+    own.name, own.base = name, own.base or name
+    return _for_use(own)
+
+
+def names_of(models: Any) -> list[str]:
+    """From a name, a path, or several."""
+    names = [models] if isinstance(models, str | os.PathLike | torch.nn.Module) else list(models)
+    if not all(isinstance(name, str | os.PathLike) for name in names):
+        raise PerturberError('Give each model a name, as in {"mine": perturber.wrap(...)}.')
+    return [*map(os.fspath, names)]
+
+
+def _for_use(model: Classifier) -> Classifier:
+    """With its weights frozen, on the best device and in the quickest layout."""
+    model.requires_grad_(False).to(best_device())
+    if model.layout == torch.contiguous_format:
+        return model
+    return model.to(memory_format=model.layout)
+
+
+def _checkpoint(name: str) -> tuple[Variant | Description, int | None]:
+    """What a name stands for, and the step if it gives one."""
     stem, at, step = name.rpartition("@")
     # A folder may have an @ in its own name.
-    if not at or _variant(name):
+    if not at or _series(name):
         stem, at = name, ""
     if stem in bases():
         raise PerturberError(f"{stem} is a base model, and only fine-tunes have checkpoints.")
-    variant = _variant(stem)
+    variant = _series(stem)
     if not variant:
         known = known_models()
         raise PerturberError(
             f"There is no model {stem!r}.{suggestion(stem, known)} "
-            f"Choose from {', '.join(known)}, or give the folder of a fine-tune."
+            f"Choose from {', '.join(known)}, timm/NAME or torchvision/NAME, or give the folder "
+            "of a fine-tune or the .toml file that describes a checkpoint."
         )
     steps = [str(number) for number in variant.steps()]
     if at and step not in steps:
-        raise PerturberError(f"{stem} has no checkpoint {step!r}. Choose from {', '.join(steps)}.")
-    return variant, int(step if at else steps[-1])
+        choice = f"Choose from {', '.join(steps)}." if steps else "It names one file."
+        raise PerturberError(f"{stem} has no checkpoint {step!r}. {choice}")
+    return variant, int(step) if at else None
 
 
-def _variant(name: str) -> Variant | None:
+def _series(name: str) -> Variant | Description | None:
+    if description := Description.named(name):
+        return description
     variant = shipped().get(name) or Variant(Path(os.path.expanduser(name)))  # noqa: PTH111
     try:
         return variant if name and variant.steps() else None
@@ -97,11 +165,15 @@ def _load_base(base: Base) -> Classifier:
     try:
         # Building draws initial weights, which must not move the caller's random numbers on.
         with torch.random.fork_rng(devices=[]):
-            return import_module(f"perturber.nets.{base.architecture}").build(base.name, tensors)
+            model = import_module(f"perturber.nets.{base.architecture}").build(base.name, tensors)
     except (KeyError, RuntimeError) as error:
-        detail = (
-            f"it has no tensor {error}" if isinstance(error, KeyError) else "its tensors differ"
-        )
+        detail = f"it has no tensor {error}" if isinstance(error, KeyError) else _differences(error)
         raise PerturberError(
             f"{path} does not hold the weights of {base.name}: {detail}."
         ) from None
+    model.usual_layer = base.layer
+    return model
+
+
+def _differences(error: RuntimeError) -> str:
+    return textwrap.shorten(str(error).partition("\n")[2], 300).rstrip(".") or "its tensors differ"

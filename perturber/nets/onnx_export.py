@@ -6,6 +6,7 @@ import sys
 import torch
 from torch import Tensor, nn
 
+from perturber.errors import first_line
 from perturber.images import FRAME_SIZE
 from perturber.nets.classifier import Classifier
 
@@ -23,14 +24,29 @@ class _Tapped(nn.Module):
         return logits, *(maps[layer] for layer in self.model.taps)
 
 
-if __name__ == "__main__":
+def _export(model: nn.Module, path: str, any_batch: bool) -> None:
     torch.onnx.export(
-        _Tapped(pickle.load(sys.stdin.buffer)).eval(),
-        (torch.zeros(2, 3, FRAME_SIZE, FRAME_SIZE),),
-        sys.argv[1],
+        model,
+        (torch.zeros(2 if any_batch else 1, 3, FRAME_SIZE, FRAME_SIZE),),
+        path,
         input_names=[INPUT],
-        dynamic_shapes=({0: BATCH},),
+        dynamic_shapes=({0: BATCH},) if any_batch else None,
         external_data=False,
         # Optimising would fold the weights into nameless constants. The runtime does that later.
         optimize=False,
     )
+
+
+def _main() -> None:
+    model = _Tapped(pickle.load(sys.stdin.buffer)).eval()
+    # Code such as `len(x)` fixes the batch's size, so that the second try is for one frame.
+    for any_batch in (True, False):
+        try:
+            return _export(model, sys.argv[1], any_batch)
+        except torch.onnx.OnnxExporterError as error:
+            cause = first_line(error.__cause__ or error)
+    sys.exit(cause)
+
+
+if __name__ == "__main__":
+    _main()

@@ -2,7 +2,7 @@
 
 import hashlib
 import inspect
-import pickle
+import os
 import subprocess
 import sys
 from collections.abc import Sequence
@@ -10,9 +10,11 @@ from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import cloudpickle
 import onnx
 import torch
 from google.protobuf.message import DecodeError
+from pydantic import BaseModel
 from torch import Tensor
 
 from perturber.errors import PerturberError
@@ -20,10 +22,13 @@ from perturber.files import cache_dir, write_file
 from perturber.nets import onnx_export
 from perturber.nets.classifier import Classifier
 
+_NOT_IN_THE_GRAPH = ("name", "base", "source", "usual_layer")
+_refused: dict[str, str] = {}  # Why each architecture did not export. Trying again takes long.
 
-def graph_of(model: Classifier, layers: Sequence[str]) -> bytes:
+
+def graph_of(model: Classifier, layers: Sequence[str], afresh: bool = False) -> bytes:
     """The serialised graph with this model's weights. It gives the logits, then those layers."""
-    proto = _architecture(model)
+    proto = _architecture(model, afresh)
     tensors = _tensors(model)
     for initialiser in proto.graph.initializer:
         if initialiser.name in tensors:
@@ -41,11 +46,18 @@ def _tensors(model: Classifier) -> dict[str, Tensor]:
     return dict([*model.named_parameters("model"), *model.named_buffers("model")])
 
 
-def _architecture(model: Classifier) -> onnx.ModelProto:
-    path = cache_dir() / "graphs" / f"{_identity(model)}.onnx"
+def refuse(model: Classifier, reason: str) -> None:
+    _refused[_identity(model)] = reason
+
+
+def _architecture(model: Classifier, afresh: bool) -> onnx.ModelProto:
+    identity = _identity(model)
+    if identity in _refused:
+        raise PerturberError(_refused[identity])
+    path = cache_dir() / "graphs" / f"{identity}.onnx"
     with suppress(OSError, DecodeError):
         proto = onnx.load_model_from_string(path.read_bytes())
-        if proto.graph.output and proto.opset_import:
+        if proto.graph.output and proto.opset_import and not afresh:
             return proto
     proto = _export(model)
     tensors = _tensors(model)
@@ -60,9 +72,15 @@ def _architecture(model: Classifier) -> onnx.ModelProto:
 def _identity(model: Classifier) -> str:
     """Changes with the modules, the code behind them and the exporter, but not with the weights."""
     digest = hashlib.sha256(f"{torch.__version__} {model.taps} {model}".encode())
-    sources = {inspect.getfile(type(module)) for module in model.modules()} | {onnx_export.__file__}
-    for source in sorted(sources):
-        digest.update(Path(source).read_bytes())
+    # A module's settings need not show in its description.
+    for module in model.modules():
+        settings = {k: v for k, v in vars(module).items() if k not in _NOT_IN_THE_GRAPH}
+        plain = {k: v for k, v in settings.items() if isinstance(v, int | float | str | BaseModel)}
+        digest.update(repr(plain).encode())
+    kinds = {kind.__module__ for module in model.modules() for kind in type(module).__mro__}
+    for name in sorted(kinds | {onnx_export.__name__}):
+        with suppress(KeyError, TypeError, OSError):  # A notebook's classes have no file.
+            digest.update(Path(inspect.getfile(sys.modules[name])).read_bytes())
     return digest.hexdigest()[:32]
 
 
@@ -71,7 +89,10 @@ def _export(model: Classifier) -> onnx.ModelProto:
     with TemporaryDirectory() as folder:
         path = Path(folder) / "graph.onnx"
         command = [sys.executable, "-P", "-m", onnx_export.__name__, str(path)]
-        ended = subprocess.run(command, input=pickle.dumps(model), capture_output=True)
+        # A user's classes may come from a notebook, or from a folder that only this process knows.
+        environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}
+        pickled = cloudpickle.dumps(model)
+        ended = subprocess.run(command, input=pickled, capture_output=True, env=environment)
         if ended.returncode:
             last_words = ended.stderr.decode(errors="replace").strip().rpartition("\n")[-1]
             raise PerturberError(f"it cannot be exported ({last_words})")

@@ -13,7 +13,7 @@ from perturber.errors import first_line
 from perturber.images import FRAME_SIZE
 from perturber.nets.classifier import Classifier, as_batch
 from perturber.nets.onnx_export import BATCH, INPUT
-from perturber.nets.onnx_graph import graph_of
+from perturber.nets.onnx_graph import graph_of, refuse
 
 _log = logging.getLogger(__name__)
 
@@ -97,14 +97,18 @@ class Runner:
         if model.device.type == "cpu":
             # The exporter and the runtime have many errors of their own.
             try:
-                graph = graph_of(model, layers)
-                self._engine = open_session(graph, threads or usable_cores(), batched)
-                self._check_against(model)
+                self._open(model, threads or usable_cores())
             except Exception as error:
                 _log.warning(
                     "%s runs on torch, which is slower: %s.", model.name, first_line(error)
                 )
                 self._engine = model
+                if set(layers) <= set(model.taps):
+                    refuse(model, first_line(error))
+
+    @property
+    def is_slower(self) -> bool:
+        return isinstance(self._engine, Classifier) and self._engine.device.type == "cpu"
 
     @property
     def on_torch(self) -> bool:
@@ -114,7 +118,7 @@ class Runner:
         return self._run(frame)[0]
 
     def each(self, frames: np.ndarray) -> list[Response]:
-        """For N x H x W x 3 frames: in one pass, if this runner is `batched`."""
+        """For N x H x W x 3 frames: in one pass, if this runner is `batched` and can be."""
         return self._run(frames) if self._batched else [*map(self, frames)]
 
     def _run(self, frames: np.ndarray) -> list[Response]:
@@ -122,9 +126,18 @@ class Runner:
             return _split(_run_eagerly(self._engine, frames, self.layers), self.layers)
         return _split(self._engine.run(None, {INPUT: as_batch(frames)}), self.layers)
 
-    def _check_against(self, model: Classifier) -> None:
-        """A weight that the cached graph names otherwise would be wrong without any error."""
+    def _open(self, model: Classifier, threads: int) -> None:
+        """A cached graph may be of code that has since changed, and be wrong without any error."""
+        if unlisted := set(self.layers) - set(model.taps):
+            raise ValueError(f"{min(unlisted)} is not among its listed layers")
         frame = np.random.default_rng(0).integers(0, 256, (FRAME_SIZE, FRAME_SIZE, 3), np.uint8)
-        expected = respond_eagerly(model, frame).logits
-        if not np.allclose(self(frame).logits, expected, rtol=0, atol=1e-3 * abs(expected).max()):
-            raise ValueError("its exported graph gives other logits")
+        expected = _run_eagerly(model, frame, self.layers)
+        for afresh in (False, True):
+            self._engine = open_session(
+                graph_of(model, self.layers, afresh), threads, self._batched
+            )
+            pairs = zip(self._engine.run(None, {INPUT: as_batch(frame)}), expected, strict=True)
+            if all(np.allclose(a, b, rtol=0, atol=1e-3 * abs(b).max()) for a, b in pairs):
+                self._batched = self._engine.get_inputs()[0].shape[0] != 1
+                return
+        raise ValueError("its exported graph gives other results")

@@ -1,5 +1,6 @@
 """Finding a base model's weights on disk, or downloading them."""
 
+import hashlib
 import os
 from pathlib import Path
 
@@ -14,16 +15,22 @@ from safetensors.torch import load_file
 from perturber.errors import PerturberError, first_line
 from perturber.files import cache_dir, replacing
 from perturber.nets.catalogue import Base
+from perturber.nets.checkpoints import read_checkpoint
 
 
 def find(base: Base) -> Path | None:
     """The weights, if they are on this machine. Contacts no host."""
-    places = [_mirror_copy(base)]
-    if folder := os.environ.get("PERTURBER_WEIGHTS"):
-        places[:0] = [Path(folder).expanduser() / name for name in _file_names(base)]
-    if isinstance(cached := huggingface_hub.try_to_load_from_cache(base.hub, base.file), str):
+    places = [*map(supplied, _file_names(base)), _mirror_copy(base)]
+    cached = base.hub and huggingface_hub.try_to_load_from_cache(base.hub, base.file)
+    if isinstance(cached, str):
         places.append(Path(cached))
-    return next((place for place in places if place.is_file()), None)
+    return next((place for place in places if place and place.is_file()), None)
+
+
+def supplied(name: str) -> Path | None:
+    """That file in the folder PERTURBER_WEIGHTS."""
+    folder = os.environ.get("PERTURBER_WEIGHTS")
+    return path if folder and (path := Path(folder).expanduser() / name).is_file() else None
 
 
 def fetch(base: Base) -> Path:
@@ -32,23 +39,27 @@ def fetch(base: Base) -> Path:
         return found
     failures = []
     try:
-        return Path(huggingface_hub.hf_hub_download(base.hub, base.file))
+        if base.hub:
+            return Path(huggingface_hub.hf_hub_download(base.hub, base.file))
     except Exception as error:  # The client passes on the errors of several libraries below it.
         failures.append(f"Hugging Face: {first_line(error.__cause__ or error)}")
     if base.mirror and not huggingface_hub.constants.HF_HUB_OFFLINE:
         try:
-            return _download(base.mirror, _mirror_copy(base))
+            return _download(base.mirror, _mirror_copy(base), base.sha256)
         except (httpx.HTTPError, OSError, PerturberError) as error:
             failures.append(f"{httpx.URL(base.mirror).host}: {first_line(error)}")
+    source = f"https://huggingface.co/{base.hub}" if base.hub else base.mirror
     raise PerturberError(
-        f"The weights of {base.name} could not be downloaded ({'; '.join(failures)}). "
-        f"Fetch {base.file} from https://huggingface.co/{base.hub}, save it as "
+        f"The weights of {base.name} could not be downloaded ({'; '.join(failures) or 'offline'}). "
+        f"Fetch {base.file} from {source}, save it as "
         f"{base.name}{Path(base.file).suffix} in a folder, and point PERTURBER_WEIGHTS at it."
     )
 
 
 def read(path: Path, suffix: str | None = None) -> dict[str, torch.Tensor]:
-    """The named tensors of a safetensors file or an ONNX graph."""
+    """The named tensors of a safetensors file, an ONNX graph or a torch checkpoint."""
+    if (suffix or path.suffix) == ".pth":
+        return read_checkpoint(path).weights
     try:
         if (suffix or path.suffix) != ".onnx":
             return load_file(path)
@@ -61,14 +72,14 @@ def read(path: Path, suffix: str | None = None) -> dict[str, torch.Tensor]:
 
 
 def _file_names(base: Base) -> list[str]:
-    return [f"{base.name}.safetensors", f"{base.name}.onnx"]
+    return [f"{base.name}.safetensors", f"{base.name}.onnx", f"{base.name}.pth"]
 
 
 def _mirror_copy(base: Base) -> Path:
     return cache_dir() / "weights" / base.name / base.file
 
 
-def _download(url: str, path: Path) -> Path:
+def _download(url: str, path: Path, sha256: str | None) -> Path:
     with (
         httpx.stream("GET", url, follow_redirects=True, timeout=20) as response,
         replacing(path) as scratch,
@@ -79,6 +90,8 @@ def _download(url: str, path: Path) -> Path:
             task = progress.add_task(f"Downloading {path.name}", total=size)
             for chunk in response.iter_bytes():
                 progress.advance(task, file.write(chunk))
+        if sha256 and hashlib.sha256(scratch.read_bytes()).hexdigest() != sha256:
+            raise PerturberError("the download is not the expected file")
         # A proxy's login page, or half a file of unstated length, must not enter the cache.
         try:
             whole = bool(read(scratch, path.suffix))

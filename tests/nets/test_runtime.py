@@ -57,7 +57,7 @@ def test_a_damaged_cache_is_exported_again(monkeypatch, tmp_path):
 
 def test_a_model_that_cannot_be_exported_runs_on_torch_and_says_so(caplog):
     model = tiny()
-    model.network.append(nn.Identity()).register_forward_hook(lambda *_: None)
+    model.network.register_forward_hook(lambda _, __, out: torch.from_numpy(out.numpy()))
     runner = Runner(model, ["only"])
     assert runner.on_torch
     assert "tiny runs on torch" in caplog.text
