@@ -22,13 +22,15 @@ function line({ drift }, row) {
   );
 }
 
-/** Unrelated models have other layers, so then the axis says only how deep they are. */
+/** Where the layers are unrelated, or their names do not fit, the axis says only how deep they are. */
 export function drawDrift(holder, moved, related) {
   const rules = [0, 0.5, 1].flatMap((level) => [
     drawn("line", { x1: LEFT, x2: RIGHT, y1: up(level), y2: up(level) }),
     drawn("text", { x: LEFT - 4, y: up(level) + 3 }, String(level)),
   ]);
-  const names = related ? Object.keys(moved[0].drift) : ["first", "middle", "last"];
+  const layers = Object.keys(moved[0].drift);
+  const legible = related && layers.length <= 17 && layers.every((name) => name.length <= 10);
+  const names = legible ? layers : ["first", "middle", "last"];
   const labels = names.map((name, place) =>
     drawn("text", { transform: `translate(${along(place, names.length) + 3} ${FLOOR + 7}) rotate(-60)` }, name),
   );

@@ -15,7 +15,12 @@ export function showTab(name) {
   announce("tab", name);
 }
 
-export const usualSubject = ({ photo, object }) => (photo ? "the photo's class" : page.config.subjects[object]);
+/** With labels of a user's own, only the server knows whether a model has the object's class. */
+export function usualSubject({ photo, object }) {
+  const { subjects, ownLabels } = page.config;
+  if (photo || !subjects[object]) return "the top class at the start";
+  return ownLabels.length ? "the object, or else the top class" : subjects[object];
+}
 
 /** The fields for the ends of a factor's range. A factor that is not a number has none. */
 export function rangeFields() {

@@ -51,6 +51,7 @@ function fillMenu(menu, place) {
   };
   const [computed, mine] = [page.config.groups, own].map((some) => some.filter((g) => g.base === baseOf(row)));
   const current = [...mine, ...computed].find((group) => shows(row, group));
+  const published = computed.filter((group) => group.credit && group.layer === row.layer);
   const listed = (group) =>
     option(group.name, () => setNeurons(place, { layer: group.layer, channels: group.channels }), {
       selected: group === current,
@@ -66,7 +67,8 @@ function fillMenu(menu, place) {
       }),
     ],
     "Computed for a class": computed.filter((group) => group.object).map(listed),
-    "Computed families": computed.filter((group) => !group.object).map(listed),
+    "Computed families": computed.filter((group) => !group.object && !group.credit).map(listed),
+    [`Families of this layer (${published[0]?.credit})`]: published.map(listed),
     Yours: [
       ...mine.map(listed),
       mine.includes(current)
@@ -76,7 +78,7 @@ function fillMenu(menu, place) {
   };
   menu.replaceChildren(
     option("Choose…", () => {}, { hidden: true, selected: !current }),
-    ...Object.entries(sections).map(([label, options]) => element("optgroup", { label }, ...options)),
+    ...Object.entries(sections).filter(([, options]) => options.length).map(([label, options]) => element("optgroup", { label }, ...options)),
   );
 }
 
@@ -85,8 +87,8 @@ const refresh = () => all("select.group").forEach(fillMenu);
 function followObject(row, place) {
   const groups = page.config.groups.filter((group) => group.object && group.base === baseOf(row));
   if (!groups.some((group) => shows(row, group))) return;
-  const { layer, channels } = groups.find((group) => group.object === page.state.object);
-  setNeurons(place, { layer, channels });
+  const its = groups.find((group) => group.object === page.state.object);
+  if (its) setNeurons(place, { layer: its.layer, channels: its.channels });
 }
 
 export function bindGroups() {

@@ -49,6 +49,7 @@ function ask() {
 }
 
 export function bindPictures() {
+  events.addEventListener("tab", askSoon);
   events.addEventListener("pictures", ({ detail: answer }) => {
     if (answer.error) return complain(answer.error);
     const wish = JSON.stringify(answer.wish);

@@ -7,6 +7,7 @@ import { download } from "./exports.js";
 import { complain } from "./notices.js";
 import { draw, fit, plotly } from "./plot.js";
 import { page, update } from "./store.js";
+import { baseOf, describe } from "./views.js";
 
 const SWEPT_KINDS = ["number", "choice", "backdrop"];
 
@@ -29,7 +30,7 @@ export function bindSweep() {
   const [across, up] = [axisPicker(one("#sweep-x"), false), axisPicker(one("#sweep-y"), true)];
   let origin = null; // The state and view that the plot starts from.
   let asked = null;
-  let idle = false;
+  let [idle, lacking] = [false, []];
   let markTimer;
 
   function advice() {
@@ -38,15 +39,16 @@ export function bindSweep() {
     const others = page.view.rows.some((row, at) => row.model !== origin.view.rows[at].model);
     if (moved || others) return `The ${moved ? "scene has" : "models have"} changed since this was plotted.`;
     if (idle) return `Here every value of ${swept.join(" and ")} gives the same frame.`;
-    return "Click a point to put the scene there.";
+    const blank = lacking.map((name) => ` ${name} has no such ${track.hidden ? "neuron" : "class"}.`);
+    return `Click a point to put the scene there.${blank.join("")}`;
   }
 
   const sweep = job("sweep", {
     label: "Plot from here",
     restart,
-    show({ figure, values, idle: same, done, total }) {
+    show({ figure, values, idle: same, lacking: blank, done, total }) {
       const { state } = origin;
-      idle = same;
+      [idle, lacking] = [same, blank];
       draw(figure, values, (factors) => update({ state: { ...state, ...factors } })).catch(complain);
       return done < total ? `${done} of ${total} frames` : advice();
     },
@@ -55,15 +57,22 @@ export function bindSweep() {
   function restart(shown) {
     if (!shown) return;
     origin = shown;
-    const chosen = measure.value;
-    const neurons = new Set(origin.view.rows.flatMap(({ layer, channels }) => channels.map((n) => `${layer}:${n}`)));
+    const chosen = measure.selectedOptions[0]?.text;
+    const { rows } = origin.view;
+    const related = baseOf(rows[0]) === baseOf(rows[1]);
+    const neurons = rows.slice(0, related ? 1 : 2).flatMap(({ model, layer, channels }, place) =>
+      channels.map((channel) => {
+        const value = `${layer}:${channel}`;
+        const text = `the response of ${value}${related ? "" : ` in ${describe(model).title}`}`;
+        return element("option", { value, text, place });
+      }),
+    );
     measure.replaceChildren(
       element("option", { value: "class", text: "the probability of" }),
       element("option", { value: "top", text: "the top class's probability" }),
-      ...[...neurons].map((value) => element("option", { value, text: `the response of ${value}` })),
+      ...neurons,
     );
-    measure.value = chosen;
-    if (!measure.value) measure.value = "class";
+    for (const option of measure.options) if (option.text === chosen) option.selected = true;
     track.placeholder = usualSubject(origin.state);
     plot();
   }
@@ -71,7 +80,8 @@ export function bindSweep() {
   function plot() {
     track.hidden = measure.value !== "class";
     const factors = [...across.read(), ...up.read()];
-    asked = { ...origin, factors, measure: measure.value, track: track.hidden ? "" : track.value };
+    const { place = 0 } = measure.selectedOptions[0];
+    asked = { ...origin, factors, place, measure: measure.value, track: track.hidden ? "" : track.value };
     plotly().catch(complain);
     sweep.start(asked);
   }

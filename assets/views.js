@@ -53,7 +53,8 @@ function bindRow(section, place) {
     const { name: family, about, steps, step } = describe(row.model);
     name.value = family;
     // The figures were measured at the last checkpoint alone.
-    setText(one(".about", section), step === steps.at(-1) ? about : "Part-way through its fine-tune");
+    const text = step === steps.at(-1) ? about : "Part-way through its training";
+    Object.assign(one(".about", section), { textContent: text, title: text });
     one(".checkpoint", section).hidden = steps.length < 2;
     Object.assign(checkpoint, { min: 0, max: steps.length - 1, ariaValueText: `step ${step}` });
     showOnSlider(checkpoint, steps.indexOf(step));
@@ -63,7 +64,8 @@ function bindRow(section, place) {
   });
 
   events.addEventListener("frame", ({ detail: { rows, related, view } }) => {
-    const { layers } = rows[place];
+    const { layers, slower } = rows[place];
+    one(".slower", section).hidden = !slower;
     if (String(layers) !== String([...layer.options].map((option) => option.value))) {
       layer.replaceChildren(...layers.map((text) => element("option", { text })));
       layer.value = view.rows[place].layer;
@@ -71,13 +73,14 @@ function bindRow(section, place) {
     if (place === 0) return;
     one(".picker", section).hidden = related;
     const relation = one(".relation", section);
-    setText(relation, related ? "The same neurons, on the same colour scales" : "Unrelated to those above");
+    setText(relation, related ? "The same neurons, on the same colour scales" : "Unrelated");
     relation.title = related ? "" : "Channels correspond only between models with the same base.";
     relation.classList.toggle("unrelated", !related);
   });
 }
 
 export function bindViews() {
+  one("#classes").prepend(...page.config.ownLabels.map((value) => element("option", { value })));
   all(".model").forEach(bindRow);
   for (const button of all("[data-scores]")) {
     button.onclick = () => setView({ scores: button.dataset.scores });

@@ -10,7 +10,6 @@ from perturber import State
 from perturber.study.axes import parse_axes
 from perturber.study.failures import POPULATION, USUAL_BUDGET, USUAL_FACTORS, Goal, Search, Space
 from perturber.study.jury import Jury, load_models
-from perturber.study.tracking import tracked
 
 _SEEDS = 10
 _NEARBY = 0.15  # The spread that the search itself starts with.
@@ -33,10 +32,7 @@ def main() -> None:
     space, shape = Space(State(), parse_axes(USUAL_FACTORS)), (USUAL_BUDGET, len(USUAL_FACTORS))
     results: dict[str, list[float]] = {"search": [], "uniform": [], "nearby": []}
     for seed in range(_SEEDS):
-        runs = {
-            name: Search(space, jury.over, labels, tracked("dog", labels[0]), goal, seed)
-            for name in results
-        }
+        runs = {name: Search(space, jury.over, labels, "dog", goal, seed) for name in results}
         for _ in range(USUAL_BUDGET // POPULATION):
             runs["search"].step()
         random = np.random.default_rng(seed)

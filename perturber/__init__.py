@@ -8,7 +8,17 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 __version__ = "0.1.0"
-__all__ = ["PerturberError", "State", "load_frame", "load_model", "render", "save_frame", "sweep"]
+__all__ = [
+    "PerturberError",
+    "State",
+    "load_frame",
+    "load_model",
+    "render",
+    "save_frame",
+    "serve",
+    "sweep",
+    "wrap",
+]
 
 # Both libraries read these on import, and would otherwise report usage to their makers.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
@@ -18,9 +28,11 @@ if TYPE_CHECKING:
     from perturber.errors import PerturberError
     from perturber.export.frames import load_frame, save_frame
     from perturber.nets.loading import load_model
+    from perturber.nets.wrapping import wrap
     from perturber.pipeline import render
     from perturber.state import State
     from perturber.study.running import sweep
+    from perturber.ui.server import serve
 
 _HOMES = {
     "PerturberError": "errors",
@@ -29,7 +41,9 @@ _HOMES = {
     "load_model": "nets.loading",
     "render": "pipeline",
     "save_frame": "export.frames",
+    "serve": "ui.server",
     "sweep": "study.running",
+    "wrap": "nets.wrapping",
 }
 
 

@@ -21,7 +21,7 @@ def evaluate(
 ) -> None:
     """Measure a model's accuracy, clean and under attack, and its shape bias."""
     from perturber.nets import variants
-    from perturber.nets.loading import load_for_use
+    from perturber.nets.loading import is_named, load_for_use
     from perturber.train.cue_conflict import read_stimuli
     from perturber.train.evaluate import evaluate as measure
     from perturber.train.figures import table
@@ -32,7 +32,9 @@ def evaluate(
     if not photos:
         raise PerturberError(f"None of the images in {images} can be read.")
     stimuli = read_stimuli(cue_conflict, model.labels) if cue_conflict else None
-    base = load_for_use(model.base) if model.base != model.name else None
+    base = load_for_use(model.base) if model.base != model.name and is_named(model.base) else None
+    if base and base.labels != model.labels:
+        base = None  # An attack on it would be on other classes.
     figures = measure(model, base, photos, attacked, stimuli)
     if as_json:
         print(variants.as_json(variants.FIGURES_FORMAT, {"model": name, **figures}), end="")

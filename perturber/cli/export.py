@@ -48,7 +48,9 @@ def figure(
     """Draw a frame with each model's top five, and the neurons of the scene's object."""
     from perturber.explain.features import Style
     from perturber.explain.groups import group_for
+    from perturber.explain.ranking import strongest
     from perturber.explain.scales import scales_of
+    from perturber.nets.catalogue import bases
     from perturber.nets.loading import load_for_use
     from perturber.nets.runtime import Runner
     from perturber.study.comparison import draw_comparison, side_of
@@ -57,12 +59,16 @@ def figure(
 
     if (kind := output.suffix.lower()[1:]) not in FIGURE_KINDS:
         raise PerturberError(f"{output} must end in .png, .pdf or .svg.")
-    frame, sides = chosen_frame(state, settings), []
+    frame, sides, shown = chosen_frame(state, settings), [], {}
     for model in load_models(models or ["inception-v1", "inception-v1-adversarial"]):
-        group = group_for(model.base, frame.state.object)
-        assert group, "Every base has a group for each object."
-        scales = scales_of(Runner(load_for_use(model.base), [group.layer]), group.layer)
-        sides.append(side_of(model, frame.pixels, group.layer, group.channels, scales, Style()))
+        if model.base not in shown:
+            first = load_for_use(model.base) if model.base in bases() else model
+            group = group_for(model.base, frame.state.object)
+            layer = group.layer if group else first.usual_layer
+            run = Runner(first, [layer])
+            channels = group.channels if group else strongest(run(frame.pixels).maps[layer])
+            shown[model.base] = layer, channels, scales_of(run, layer)
+        sides.append(side_of(model, frame.pixels, *shown[model.base], Style()))
     write_file(output, draw_comparison(frame, sides, kind))
 
 

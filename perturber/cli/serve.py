@@ -1,11 +1,9 @@
-import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from perturber.cli.scene_options import Settings, StateFile, chosen_frame
-from perturber.errors import PerturberError
 
 
 def serve(
@@ -15,7 +13,9 @@ def serve(
     ] = 8050,
     models: Annotated[
         list[str] | None,
-        typer.Option("--model", metavar="NAME", help="A model to start with. Give up to two."),
+        typer.Option(
+            "--model", metavar="NAME", help="A model for the menus. The first two are shown."
+        ),
     ] = None,
     state: StateFile = None,
     settings: Settings = None,
@@ -30,13 +30,11 @@ def serve(
     from perturber.ui.listening import listen
     from perturber.ui.memory import share_one_heap
 
-    if len(models or []) > 2:
-        raise PerturberError("The page shows two models, so give --model at most twice.")
     share_one_heap()
     # Before the slow imports, so that a busy port is reported at once.
     with listen(host, port) as listener:
         frame = chosen_frame(state, settings) if state or settings else None
 
-        from perturber.ui.server import run
+        from perturber.ui.server import prepare, start
 
-        run(listener, models or [], frame, images, open_browser=browser and sys.stdout.isatty())
+        start(prepare(listener, models or [], frame, images), True, browser)

@@ -57,16 +57,15 @@ def failures(
     from perturber.study.failures import POPULATION, USUAL_FACTORS, Search, Space
     from perturber.study.jury import Jury, load_models
     from perturber.study.records import provenance
-    from perturber.study.sweeps import subject_of
-    from perturber.study.tracking import tracked
+    from perturber.study.sweeps import usual_subject
 
     check_empty(output)
     start = chosen_frame(state, settings, redraw=True).state
     space = Space(start, parse_axes(vary or USUAL_FACTORS))
     loaded = load_models(models or ["inception-v1"])
     goal = goal or ("lose" if len(loaded) == 1 else "disagree")
-    target = tracked(subject_of(start, loaded[0]) if track is None else track, loaded[0].labels)
-    search = Search(space, Jury.of(loaded).over, [m.labels for m in loaded], target, goal, seed)
+    track = usual_subject(start, loaded) if track is None else track
+    search = Search(space, Jury.of(loaded).over, [m.labels for m in loaded], track, goal, seed)
     with progress_bar() as bar:
         for _ in bar.track(range(budget // POPULATION), description="Searching"):
             search.step()
@@ -75,7 +74,7 @@ def failures(
         "state": start.model_dump(),
         "vary": [asdict(axis) for axis in space.axes],
         "goal": goal,
-        "track": target.name,
+        "track": search.target.name,
         "tries": search.tries,
         "seed": seed,
     }
@@ -113,7 +112,7 @@ def _add_experiment(name: str, about: str) -> None:
                 seen = list(bar.track(jury.over(states), len(states), description=name))
             return [np.stack([v.logits for v in its]) for its in zip(*seen, strict=True)]
 
-        outcome = module.run(base, [model.name for model in loaded], observe)
+        outcome = module.run(base, {model.name: model.labels for model in loaded}, observe)
         _finish(outcome, {"study": name, "state": base.model_dump(), **provenance(loaded)}, output)
 
 

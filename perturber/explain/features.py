@@ -129,7 +129,7 @@ class Ascent:
         own = self._own(response)
         moved = (own - on_grey[0, self.channels]).abs().amax((1, 2))
         dead = moved <= 1e-3 * on_grey.abs().mean()
-        if self._style.direction == "max":
+        if self._style.direction == "max" and self._model.is_rectified(self._layer):
             dead |= own.amax((1, 2)) <= 0
         return dead.tolist()
 

@@ -11,6 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt
 
 from perturber.errors import PerturberError
 from perturber.files import SHIPPED, data_dir, read_file, write_file
+from perturber.nets import lucid
 
 FORMAT = "perturber-groups"
 VERSION = 1
@@ -30,11 +31,31 @@ class Group(BaseModel):
     layer: str
     channels: Annotated[tuple[NonNegativeInt, ...], Field(min_length=1, max_length=MOST_CHANNELS)]
     object: str | None = None
+    credit: str | None = None
 
 
 @cache
 def computed() -> list[Group]:
     return read_groups(COMPUTED_FILE)
+
+
+@cache
+def published() -> list[Group]:
+    """The Circuits families of Lucid's InceptionV1. One that is too large comes in parts."""
+    groups = []
+    for layer, name, channels in lucid.facts()["families"]:
+        starts = range(0, len(channels), MOST_CHANNELS)
+        for part, start in enumerate(starts, 1):
+            groups.append(
+                Group(
+                    base="inception-v1-lucid",
+                    name=name if len(starts) == 1 else f"{name}, {part} of {len(starts)}",
+                    layer=layer,
+                    channels=channels[start : start + MOST_CHANNELS],
+                    credit="Olah et al. 2020",
+                )
+            )
+    return groups
 
 
 def group_for(base: str, shown_object: str) -> Group | None:

@@ -56,9 +56,9 @@ def mean_of(maps: np.ndarray, relu: bool) -> np.ndarray:
     return (np.maximum(maps, 0) if relu else maps).mean(axis=(-2, -1))
 
 
-def features_of(last_maps: np.ndarray) -> np.ndarray:
+def features_of(last_maps: np.ndarray, relu: bool) -> np.ndarray:
     """What the classifier reads, at unit length."""
-    means = mean_of(last_maps, relu=True)
+    means = mean_of(last_maps, relu)
     return means / max(float(np.linalg.norm(means)), 1e-12)
 
 
@@ -66,7 +66,7 @@ class Index:
     """It can be read while it is built, and does not keep the model loaded."""
 
     def __init__(self, album: Album, model: Classifier) -> None:
-        self._folder = album.folder
+        self._folder, self.ends_in_relu = album.folder, model.is_rectified(list(model.taps)[-1])
         place = hashlib.sha256(os.fsencode(album.folder)).hexdigest()[:16]
         self._path = cache_dir() / "indexes" / f"{place}-{model.digest()}-v{_METHOD}.sqlite"
 
@@ -144,7 +144,7 @@ class Index:
             for layer in maps
             for relu in (False, True)
         }
-        return means | {_FEATURES: features_of(maps[run.layers[-1]])}
+        return means | {_FEATURES: features_of(maps[run.layers[-1]], self.ends_in_relu)}
 
     def _paths(self, db: sqlite3.Connection, photos: list[int]) -> list[Path]:
         query = "select path from photos where id = ?"

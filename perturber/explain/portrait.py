@@ -64,6 +64,8 @@ def portrait_of(
 ) -> Portrait:
     model.check_layer(layer)
     check_neuron(model, layer, channel)
+    if index and layer not in model.taps:
+        raise PerturberError(f"Photos are indexed for these layers: {', '.join(model.taps)}.")
 
     def example(pixels: np.ndarray, path: Path | None = None) -> Example:
         own = _maps(model, layer, pixels)[channel].copy()
@@ -76,7 +78,8 @@ def portrait_of(
     hidden.sort(key=lambda one: one.response)
     photos = None
     if index and len((extremes := index.extremes(layer, channel, EXAMPLES, relu)).responses):
-        cosines = index.nearest(features_of(_maps(model, list(model.taps)[-1], frame)), EXAMPLES)
+        features = features_of(_maps(model, list(model.taps)[-1], frame), index.ends_in_relu)
+        cosines = index.nearest(features, EXAMPLES)
         similar = [Lookalike(pixels, cosines[path], path) for path, pixels in _readable(cosines)]
         most, least = examples(extremes.most), examples(extremes.least)
         photos = Evidence(most, least, similar, extremes.responses)

@@ -1,6 +1,6 @@
 """How far each neuron, and each layer, differs between two sets of maps."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -16,10 +16,11 @@ class Ranked(NamedTuple):
 
 class Difference:
     """A channel's score is the root mean square of its change, over that of its whole layer's
-    activity. Both are taken after the ReLU, since only that reaches the next layer."""
+    activity. Both are taken after the ReLU, since only that reaches the next layer. `linear`
+    names the layers that have none."""
 
-    def __init__(self, first: Maps, second: Maps) -> None:
-        self.scores = {layer: _scores(first[layer], second[layer]) for layer in first}
+    def __init__(self, first: Maps, second: Maps, linear: Container[str] = ()) -> None:
+        self.scores = {name: _scores(first[name], second[name], name in linear) for name in first}
 
     def drift(self) -> dict[str, float]:
         """For each layer: 0 if it is unchanged, and √2 if no unit is active both times."""
@@ -37,8 +38,14 @@ class Difference:
         return sorted(found, key=lambda ranked: -ranked.score)[:count]
 
 
-def _scores(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    first, second = np.maximum(first, 0), np.maximum(second, 0)
+def strongest(maps: np.ndarray, count: int = 4) -> tuple[int, ...]:
+    """The channels with the highest peaks."""
+    return tuple(np.argsort(-maps.max(axis=(1, 2)), kind="stable")[:count].tolist())
+
+
+def _scores(first: np.ndarray, second: np.ndarray, linear: bool) -> np.ndarray:
+    if not linear:
+        first, second = np.maximum(first, 0), np.maximum(second, 0)
     activity = (np.mean(first**2) + np.mean(second**2)) / 2
     change = np.mean((first - second) ** 2, axis=(1, 2))
     return np.sqrt(change / activity) if activity else change

@@ -60,6 +60,7 @@ def _lines(plan: Plan, table: pd.DataFrame, column: str, title: str) -> go.Figur
             y=rows[column].iloc[numbers].tolist(),
             text=rows["top_class"].iloc[numbers].map(escape).tolist(),
             customdata=numbers,
+            showlegend=bool(rows[column].notna().any()),
             name=escape(str(model)),
             hovertemplate=f"%{{x}}: %{{y:{_format(column)}}}{_SAYS}",
         )

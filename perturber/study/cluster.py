@@ -10,6 +10,8 @@ from concurrent.futures import CancelledError
 from contextlib import suppress
 from typing import Any
 
+import cloudpickle
+
 from perturber import __version__, store
 from perturber.errors import PerturberError, first_line
 from perturber.nets.classifier import Classifier, best_device
@@ -68,7 +70,7 @@ def measured(
     name = f"perturber-{uuid.uuid4().hex}"
     # As bytes, so that a worker imports torch in a task, and not on its event loop.
     plugin: Any = distributed.WorkerPlugin()
-    plugin.kit = pickle.dumps(_Kit(sweep, models))
+    plugin.kit = cloudpickle.dumps(_Kit(sweep, models))
     with client:
         try:
             client.register_plugin(plugin, name=name)

@@ -15,7 +15,7 @@ from perturber.state import FACTORS, State
 from perturber.study.axes import Axis
 from perturber.study.jury import Verdict
 from perturber.study.plan import check_distinct
-from perturber.study.tracking import Tracked
+from perturber.study.tracking import tracked, tracked_by_any
 from perturber.study.visibility import is_visible
 
 Goal = Literal["lose", "disagree"]
@@ -95,7 +95,7 @@ class Search:
         space: Space,
         judge: Judge,
         labels: Sequence[Sequence[str]],
-        target: Tracked,
+        track: str,
         goal: Goal,
         seed: int = 0,
     ) -> None:
@@ -103,7 +103,13 @@ class Search:
             raise PerturberError("A search for a lost object takes one model.")
         if goal == "disagree" and len(labels) != 2:
             raise PerturberError("A search for disagreement takes two different models.")
-        self.space, self.target, self.goal, self.tries = space, target, goal, 0
+        name = tracked_by_any(track, labels).name
+        try:
+            self._targets = [tracked(track, its) for its in labels]
+        except PerturberError:
+            raise PerturberError(f"Only one model has {name}. Name a class of both.") from None
+        self.target = target = self._targets[0]
+        self.space, self.goal, self.tries = space, goal, 0
         self._judge, self._labels = judge, labels
         self._origin = space.point(space.start)
         self._random = np.random.RandomState(seed)
@@ -159,7 +165,7 @@ class Search:
             state,
             self.space.point(state) - self._origin,
             [top_classes(*pair, 1)[0] for pair in zip(every, self._labels, strict=True)],
-            [self.target.probability(logits) for logits in every],
+            [its.probability(logits) for its, logits in zip(self._targets, every, strict=True)],
         )
         if not is_visible(state):
             return _UNSEEN + find.size

@@ -29,6 +29,7 @@ from perturber.study.tables import as_csv, unmarked
 FORMAT = "perturber-sweep"
 VERSION = 1
 RECORD, RESULTS, BASE, FILES = "sweep.json", "results.csv", "base.png", "files"
+_MAY_DIFFER = ("versions", "sources")  # Between the runs of one sweep.
 _LOCK = ".lock"
 _TEXT_COLUMNS = ["model", "frame", "top_class", "tracked_class"]
 
@@ -129,7 +130,7 @@ class SweepFolder:
         # Comparing as text also compares the order of the models, which is that of the rows.
         differing = [
             key for key in record
-            if key != "versions" and json.dumps(found.get(key)) != json.dumps(record[key])
+            if key not in _MAY_DIFFER and json.dumps(found.get(key)) != json.dumps(record[key])
         ]  # fmt: skip
         if differing:
             raise PerturberError(

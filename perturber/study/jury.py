@@ -42,7 +42,10 @@ class Jury:
         """A batch runs on one thread. Cores that each take a batch never wait for each other."""
         wanted = set(layers)
         return cls(
-            [Runner(m, [name for name in m.taps if name in wanted], 1, True) for m in models]
+            [
+                Runner(m, [name for name in sorted(wanted) if name in m.taps], 1, True)
+                for m in models
+            ]
         )
 
     def __call__(self, states: Sequence[State]) -> list[tuple[Verdict, ...]]:

@@ -1,6 +1,6 @@
 """What a result records of its making, so that it can be checked and made again."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from importlib.metadata import version
 from typing import Any
 
@@ -11,9 +11,10 @@ from perturber.scene import SCENES_VERSION
 _LIBRARIES = ("torch", "onnxruntime", "numpy", "numba")
 
 
-def provenance(models: Iterable[Classifier]) -> dict[str, Any]:
+def provenance(models: Sequence[Classifier]) -> dict[str, Any]:
     return {
         "models": {model.name: model.digest() for model in models},
+        "sources": {model.name: model.source for model in models},
         "scenes": SCENES_VERSION,
         "versions": {"perturber": __version__} | {name: version(name) for name in _LIBRARIES},
     }

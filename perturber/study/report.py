@@ -51,6 +51,7 @@ def report_of(folder: SweepFolder) -> str:
             _summary(folder, plan, rows, score) for _, rows in table.groupby("model", sort=False)
         ],
         figures=[figure.to_json() for figure in figures],
+        wrapped=[name for name, source in _sources(record).items() if not source],
         command=command_of(plan, record),
         base=_as_url(folder.path / BASE),
         plotly=get_plotlyjs(),
@@ -69,8 +70,12 @@ def command_of(plan: Plan, record: Mapping[str, Any]) -> str:
         options += [("--samples", str(plan.samples)), ("--seed", str(plan.seed))]
     options += [("--track", record["track"])] if record["track"] else []
     options += [("--neuron", neuron) for neuron in record["neurons"]]
-    options += [("--model", model) for model in record["models"]]
+    options += [("--model", source) for source in _sources(record).values() if source]
     return " \\\n    ".join(["perturber sweep", *map(shlex.join, options), "-o again"])
+
+
+def _sources(record: Mapping[str, Any]) -> dict[str, str | None]:
+    return record.get("sources") or {name: name for name in record["models"]}
 
 
 def _values(axis: Axis) -> str:
@@ -107,11 +112,14 @@ def _summary(folder: SweepFolder, plan: Plan, rows: pd.DataFrame, score: str) ->
             "top": row["top_class"],
             "factors": {axis.name: _brief(row[axis.name]) for axis in plan.axes},
         }
-        for number, row in rows.reset_index().nsmallest(_WORST, score).iterrows()
+        for number, row in rows.reset_index()
+        .dropna(subset=score)
+        .nsmallest(_WORST, score)
+        .iterrows()
     ]
     return {
         "name": rows["model"].iloc[0],
-        "mean": rows[score].mean(),
+        "mean": f"{rows[score].mean():.1%}" if worst else "It has no such class",
         "kept": f"{(ranks == 1).sum():,} of {len(ranks):,}" if len(ranks) else "",
         "worst": worst,
     }

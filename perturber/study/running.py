@@ -5,12 +5,15 @@ import os
 from collections.abc import Callable, Generator, Mapping, Sequence
 from contextlib import closing
 from functools import partial
+from numbers import Integral
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from perturber.errors import PerturberError
 from perturber.nets.classifier import Classifier
+from perturber.nets.loading import adopt, names_of
 from perturber.state import DEFAULT, State
 from perturber.study import cluster
 from perturber.study.axes import axis_of
@@ -24,7 +27,7 @@ from perturber.study.tables import as_csv
 
 def sweep(
     vary: Mapping[str, Any],
-    models: str | Sequence[str] = "inception-v1",
+    models: str | Sequence[str] | Mapping[str, Any] = "inception-v1",
     *,
     state: State = DEFAULT,
     samples: int | None = None,
@@ -36,11 +39,30 @@ def sweep(
 ) -> pd.DataFrame:
     """The rows of `perturber sweep`. `vary` gives each factor's values, or text like "0:90:4".
 
-    Without an `output` folder nothing is written, and there is no `frame` column.
+    `models` has names, or maps names to what `wrap` gives. Without an `output` folder nothing is
+    written, and there is no `frame` column.
     """
+    kinds: list[tuple[str, Any, type]] = [
+        ("vary", vary, Mapping),
+        ("state", state, State),
+        ("track", track or "", str),
+    ]
+    kinds += [("samples", samples or 1, Integral), ("seed", seed, Integral)]
+    for name, value, kind in kinds:
+        if not isinstance(value, kind):
+            raise PerturberError(f"{name} must be of the type {kind.__name__}, not {value!r:.60}.")
+    for name, given in vary.items():
+        if samples and isinstance(given, tuple) and len(given) == 2:
+            raise PerturberError(
+                f'For {name}, give a range as "{given[0]}:{given[1]}", or two values as a list.'
+            )
+    samples, seed = samples and int(samples), int(seed)
     plan = Plan(state, tuple(axis_of(name, given) for name, given in vary.items()), samples, seed)
-    loaded = load_models(_as_list(models))
-    chosen = Sweep.checked(plan, loaded, track, _as_list(neurons))
+    if isinstance(models, Mapping):
+        loaded = [adopt(name, model) for name, model in models.items()] or load_models([])
+    else:
+        loaded = load_models(names_of(models))
+    chosen = Sweep.checked(plan, loaded, track, [neurons] if isinstance(neurons, str) else neurons)
     if output is not None:
         write_sweep(chosen, loaded, Path(output), scheduler)
         return SweepFolder(Path(output)).results()
@@ -80,7 +102,3 @@ def _measured(
     else:
         work = partial(chosen.measure, chosen.jury(models), with_frames=frames)
         yield from on_all_cores(work, chosen.batches(done))
-
-
-def _as_list(names: str | Sequence[str]) -> list[str]:
-    return [names] if isinstance(names, str) else list(names)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple, Self
@@ -17,7 +18,15 @@ from perturber.pipeline import frame_of
 from perturber.state import State
 from perturber.study.jury import BATCH, Jury, Verdict
 from perturber.study.plan import Plan
-from perturber.study.tracking import CLASSES, Tracked, tracked
+from perturber.study.tracking import (
+    CLASSES,
+    Tracked,
+    classes_of,
+    known_object,
+    subject_of,
+    tracked,
+    tracked_by_any,
+)
 
 MEASURES = (
     "top_class",
@@ -51,10 +60,10 @@ class Sweep:
         cls, plan: Plan, models: Sequence[Classifier], track: str | None, neurons: Sequence[str]
     ) -> Self:
         if track is not None:
-            for model in models:
-                tracked(track, model.labels)
-        elif plan.base.photo and all(axis.name != "photo" for axis in plan.axes):
-            track = subject_of(plan.base, models[0])
+            tracked_by_any(track, [model.labels for model in models])
+        elif not {"photo", "object"} & {axis.name for axis in plan.axes}:
+            subject = usual_subject(plan.base, models)
+            track = None if known_object(plan.base, [m.labels for m in models]) else subject
         found = tuple(dict.fromkeys(_neuron(text, models) for text in neurons))
         return cls(plan, {model.name: model.labels for model in models}, track, found)
 
@@ -88,35 +97,41 @@ class Sweep:
         """One for each model, in the order of `columns`. None stands for what does not apply."""
         state = self.plan.state(number)
         varied = [axis.shown(getattr(state, axis.name)) for axis in self.plan.axes]
-        track = self.track or (None if state.photo else state.object)
+        track = self.track or ("" if state.photo else state.object)
         for (model, labels), (logits, layers) in zip(self.labels.items(), verdicts, strict=True):
             (top,) = top_classes(logits, labels, 1)
             row = [*varied, model, frame_path(number), top.label, top.index, top.probability]
-            if track:
-                group = self._tracked[model, track]
+            if group := self._tracked.get((model, track)):
                 row += [group.name, group.probability(logits), group.rank(logits)]
             else:
                 row += [None] * 3
-            yield row + [float(layers[n][c]) if n in layers else None for n, c in self.neurons]
+            for layer, channel in self.neurons:
+                has_it = channel < len(layers.get(layer, ()))
+                row.append(float(layers[layer][channel]) if has_it else None)
+            yield row
 
     @cached_property
     def _tracked(self) -> dict[tuple[str, str], Tracked]:
-        return {
-            (model, text): tracked(text, labels)
-            for model, labels in self.labels.items()
-            for text in ([self.track] if self.track else CLASSES)
-        }
+        """A model that has no such class gets empty cells."""
+        found = {}
+        for text in [self.track] if self.track else CLASSES:
+            for model, labels in self.labels.items():
+                with suppress(PerturberError):
+                    if self.track or classes_of(text, labels):
+                        found[model, text] = tracked(text, labels)
+        return found
 
 
 def frame_path(number: int) -> str:
     return f"frames/{number:05}.png"
 
 
-def subject_of(state: State, model: Classifier) -> str:
-    """What to track unless told: the scene's object, or what the model takes a photo for."""
-    if not state.photo:
-        return state.object
-    return model.labels[int(respond_eagerly(model, frame_of(state).pixels).logits.argmax())]
+def usual_subject(state: State, models: Sequence[Classifier]) -> str:
+    def top_label() -> str:
+        logits = respond_eagerly(models[0], frame_of(state).pixels).logits
+        return models[0].labels[int(logits.argmax())]
+
+    return subject_of(state, [model.labels for model in models], top_label)
 
 
 def _neuron(text: str, models: Sequence[Classifier]) -> tuple[str, int]:
@@ -124,6 +139,7 @@ def _neuron(text: str, models: Sequence[Classifier]) -> tuple[str, int]:
         raise PerturberError(f"A neuron is LAYER:CHANNEL, such as mixed4d:40, not {text[:60]!r}.")
     layer, channel = parts[1], int(parts[2])
     for model in [model for model in models if layer in model.taps] or models[:1]:
-        model.check_layer(layer)
+        if layer not in model.taps:
+            raise PerturberError(f"{model.name} has no layer {layer!r}: {', '.join(model.taps)}.")
         check_neuron(model, layer, channel)
     return layer, channel

@@ -1,12 +1,14 @@
 """The class, or group of classes, that a study follows."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from perturber.nets.imagenet import find_class
+from perturber.errors import PerturberError
+from perturber.nets import imagenet
 from perturber.nets.runtime import softmax
+from perturber.state import State
 
 # The ImageNet classes that count as each built-in object.
 CLASSES = {
@@ -46,15 +48,49 @@ def tracked(text: str, labels: Sequence[str]) -> Tracked:
     """What is meant by an object, such as "dog" or "any dog", or by classes with commas between."""
     names: list[str] = []
     classes: set[int] = set()
-    for part in text.split(","):
-        if name := _object_named(part):
+    for part in [text] if text in labels else text.split(","):
+        name = _object_named(part)
+        if name and (its := classes_of(name, labels)):
             names.append(GROUP_NAMES[name])
-            classes.update(CLASSES[name])
+            classes.update(its)
         else:
-            index = find_class(part, labels)
+            index = imagenet.find_class(part, labels)
             names.append(labels[index])
             classes.add(index)
     return Tracked(", ".join(dict.fromkeys(names)), tuple(sorted(classes)))
+
+
+def tracked_by_any(text: str, labels: Iterable[Sequence[str]]) -> Tracked:
+    """As the first of these models that has such a class understands it."""
+    problems = []
+    for its in labels:
+        try:
+            return tracked(text, its)
+        except PerturberError as error:
+            problems.append(error)
+    raise problems[0]
+
+
+def classes_of(name: str, labels: Sequence[str]) -> list[int]:
+    """A model's outputs that count as that object. They are found by label, in any order."""
+    wanted = {imagenet.labels()[index] for index in CLASSES.get(name, ())}
+    # Case matters among ImageNet's labels: a Cardigan is a dog, and a cardigan is not.
+    return [n for n, label in enumerate(labels) if label in wanted or label.lower() == name]
+
+
+def known_object(state: State, labels: Iterable[Sequence[str]]) -> str | None:
+    """The scene's object, if it is a built-in one for which any of these models has a class."""
+    is_built_in = not state.photo and state.object in CLASSES
+    return (
+        state.object
+        if is_built_in and any(classes_of(state.object, its) for its in labels)
+        else None
+    )
+
+
+def subject_of(state: State, labels: Sequence[Sequence[str]], top_label: Callable[[], str]) -> str:
+    """What to track unless told: the scene's object, or else the first model's top class."""
+    return known_object(state, labels) or top_label()
 
 
 def _object_named(text: str) -> str | None:

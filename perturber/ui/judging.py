@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from perturber.nets.runtime import top_classes
 from perturber.pipeline import frame_of
 from perturber.state import State
 from perturber.study.jury import Verdict, verdict_of
+from perturber.study.tracking import subject_of
 from perturber.ui.messages import Request, run_in
 from perturber.ui.studio import Studio, Watcher
 from perturber.ui.view import View
@@ -34,8 +34,8 @@ class Judges:
         return found
 
     def subject(self, state: State) -> str:
-        """Tracked unless told otherwise: the object, or what the first model sees in a photo."""
-        if not state.photo:
-            return state.object
-        first = self.watchers[0]
-        return top_classes(first.run(frame_of(state).pixels).logits, first.labels, 1)[0].label
+        def top_label() -> str:
+            first = self.watchers[0]
+            return first.labels[int(first.run(frame_of(state).pixels).logits.argmax())]
+
+        return subject_of(state, [watcher.labels for watcher in self.watchers], top_label)

@@ -27,11 +27,14 @@ class Neurons:
         studio, names = self._studio, request["models"]
         first, second = (studio.info(name).base for name in names)
         now = [await run_in(studio.backstage, self._maps, name, request["now"]) for name in names]
-        between = _described(Difference(*now)) if first == second else None
+        linear = {name: studio.linear_layers(name) for name in names}
+        between = (
+            _described(Difference(now[0], now[1], linear[names[0]])) if first == second else None
+        )
         moved = []
         for name, maps in zip(names, now, strict=True) if request["pinned"] else ():
             before = await run_in(studio.backstage, self._maps, name, request["pinned"])
-            moved.append(_described(Difference(before, maps)))
+            moved.append(_described(Difference(before, maps, linear[name])))
         await self._answer(request, moved=moved, between=between)
 
     async def portrait(self, request: Request) -> None:

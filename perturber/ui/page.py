@@ -29,7 +29,8 @@ def install(dash: Dash, studio: Studio, start: Start) -> None:
             for name, factor in FACTORS.items()
         },
         "models": {name: asdict(info) for name, info in studio.offered.items()},
-        "groups": [group.model_dump() for group in groups.computed()],
+        "groups": [group.model_dump() for group in [*groups.computed(), *groups.published()]],
+        "ownLabels": studio.own_labels(),
         "hasAlbum": studio.librarian is not None,
         "searched": USUAL_FACTORS,
         "subjects": GROUP_NAMES,

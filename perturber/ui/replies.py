@@ -15,6 +15,7 @@ import numpy as np
 
 from perturber import store
 from perturber.errors import PerturberError
+from perturber.explain.ranking import strongest
 from perturber.export.frames import SavedFrame, decode_frame
 from perturber.export.links import encode_link
 from perturber.nets.runtime import Response, top_classes
@@ -22,8 +23,6 @@ from perturber.pipeline import frame_of
 from perturber.state import State
 from perturber.ui.studio import Watcher
 from perturber.ui.view import Row, View
-
-_STRONGEST = 4
 
 
 def shown_frame(state: State, saved: str | None) -> tuple[SavedFrame, str | None]:
@@ -86,10 +85,7 @@ def _channels(row: Row, watcher: Watcher, response: Response) -> tuple[int, ...]
     count = len(watcher.scales)
     if beyond := [channel for channel in row.channels if channel >= count]:
         raise PerturberError(f"{watcher.layer} has channels 0 to {count - 1}, not {beyond[0]}.")
-    if row.channels:
-        return row.channels
-    peaks = response.maps[watcher.layer].max(axis=(1, 2))
-    return tuple(np.argsort(-peaks, kind="stable")[:_STRONGEST].tolist())
+    return row.channels or strongest(response.maps[watcher.layer])
 
 
 def _summary(
@@ -98,6 +94,7 @@ def _summary(
     return {
         "top": [row._asdict() for row in top_classes(response.logits, watcher.labels)],
         "layers": watcher.layers,
+        "slower": watcher.run.is_slower,
         "size": chosen.shape[1:],
         "peaks": chosen.max(axis=(1, 2)).tolist(),
         "scales": watcher.scales[channels].tolist(),

@@ -1,10 +1,15 @@
 """Putting the page, its routes and the models together, and serving them."""
 
+import asyncio
+import os
 import socket
 import sys
+import threading
 import webbrowser
-from contextlib import closing, suppress
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
+from typing import Any
 
 import uvicorn
 from dash import Dash
@@ -15,8 +20,12 @@ from perturber.errors import PerturberError
 from perturber.explain.album import Album
 from perturber.export.frames import SavedFrame
 from perturber.files import SHIPPED
+from perturber.nets.classifier import Classifier
+from perturber.nets.loading import adopt, names_of
+from perturber.pipeline import render
+from perturber.state import State
 from perturber.ui import page
-from perturber.ui.listening import OwnPagesOnly, address_of, is_loopback
+from perturber.ui.listening import OwnPagesOnly, address_of, is_loopback, listen
 from perturber.ui.opening import Start, first_screen
 from perturber.ui.routes import explain, routes
 from perturber.ui.studio import Studio
@@ -38,36 +47,101 @@ def create_app(studio: Studio, start: Start, loopback_only: bool = True) -> ASGI
     return OwnPagesOnly(server, loopback_only)
 
 
-def run(
-    listener: socket.socket,
-    models: list[str],
-    frame: SavedFrame | None,
-    images: Path | None,
-    open_browser: bool,
-) -> None:
-    album = Album(images) if images else None
-    _say("Loading the models. The first start takes longer, to prepare them for this machine.")
-    with closing(Studio(models, album)) as studio:
-        start = first_screen(studio, models, frame)
-        studio.watchers(start.view.rows)
-        if studio.librarian:
-            studio.librarian.want([row.model for row in start.view.rows])
-        for notice in start.notices:
-            _say(f"Note: {notice}")
-        loopback_only = is_loopback(listener.getsockname()[0])
-        if not loopback_only:
-            _say("Note: anyone who can reach this port can use the playground and store files.")
+class Playground:
+    """A running server. `url` is its address."""
+
+    def __init__(self, listener: socket.socket, studio: Studio, app: ASGIApp) -> None:
+        self.url = address_of(listener)
         config = uvicorn.Config(
-            create_app(studio, start, loopback_only),
+            app,
             log_level="warning",
             ws_per_message_deflate=False,  # It would cost more than the rendering.
             timeout_graceful_shutdown=2,
         )
-        print(f"Perturber is at {address_of(listener)} (Ctrl-C stops it)", flush=True)
-        if open_browser:
-            webbrowser.open(address_of(listener))
-        with suppress(KeyboardInterrupt):
-            uvicorn.Server(config).run([listener])
+        self._server, self._listener, self._studio = uvicorn.Server(config), listener, studio
+        self._thread = threading.Thread(target=self._run, name="playground", daemon=True)
+
+    def stop(self) -> None:
+        self._server.should_exit = True
+        if self._thread.is_alive():
+            self._thread.join()
+
+    def __repr__(self) -> str:
+        return f"Perturber is at {self.url}"
+
+    def _repr_html_(self) -> str:
+        return f'Perturber is at <a href="{self.url}" target="_blank">{self.url}</a>'
+
+    def _run(self) -> None:
+        with self._listener, closing(self._studio), suppress(KeyboardInterrupt):
+            self._server.run([self._listener])
+
+
+def serve(
+    models: Mapping[str, Any] | Sequence[str] = (),
+    *,
+    state: State | None = None,
+    images: str | os.PathLike[str] | None = None,
+    host: str = "127.0.0.1",
+    port: int = 8050,
+    block: bool | None = None,
+    browser: bool = True,
+) -> Playground:
+    """Start the playground. `models` has names, or maps names to what `wrap` gives.
+
+    In a script it blocks until Ctrl-C. In a notebook, or without `block`, it returns at once.
+    """
+    names = names_of(models)
+    with ExitStack() as on_failure:
+        listener = on_failure.enter_context(listen(host, port))
+        pairs = models.items() if isinstance(models, Mapping) else ()
+        given = {name: adopt(name, model) for name, model in pairs}
+        frame = SavedFrame(state, render(state)) if state else None
+        playground = prepare(listener, names, frame, Path(images) if images else None, given)
+        on_failure.pop_all()
+    start(playground, not _in_a_notebook() if block is None else block, browser)
+    return playground
+
+
+def prepare(
+    listener: socket.socket,
+    models: list[str],
+    frame: SavedFrame | None,
+    images: Path | None,
+    given: Mapping[str, Classifier] | None = None,
+) -> Playground:
+    album = Album(images) if images else None
+    _say("Loading the models. The first start takes longer, to prepare them for this machine.")
+    with ExitStack() as on_failure:
+        studio = on_failure.enter_context(closing(Studio(models, album, given)))
+        first = first_screen(studio, models[:2], frame)
+        studio.watchers(first.view.rows)
+        on_failure.pop_all()
+    if studio.librarian:
+        studio.librarian.want([row.model for row in first.view.rows])
+    for notice in first.notices:
+        _say(f"Note: {notice}")
+    loopback_only = is_loopback(listener.getsockname()[0])
+    if not loopback_only:
+        _say("Note: anyone who can reach this port can use the playground and store files.")
+    return Playground(listener, studio, create_app(studio, first, loopback_only))
+
+
+def start(playground: Playground, block: bool, browser: bool) -> None:
+    print(f"{playground} ({'Ctrl-C' if block else '.stop()'} stops it)", flush=True)
+    if browser and sys.stdout.isatty():
+        webbrowser.open(playground.url)
+    if block:
+        playground._run()
+    else:
+        playground._thread.start()
+
+
+def _in_a_notebook() -> bool:
+    """A notebook runs its cells inside an event loop."""
+    with suppress(RuntimeError):
+        return bool(asyncio.get_running_loop())
+    return False
 
 
 def _say(message: str) -> None:

@@ -1,9 +1,10 @@
 """The models that the page may show, loaded once and shared by all tabs."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache, lru_cache
+from typing import NamedTuple
 from weakref import WeakValueDictionary
 
 import numpy as np
@@ -12,10 +13,12 @@ from perturber.errors import PerturberError, suggestion
 from perturber.explain.album import Album
 from perturber.explain.gallery import Gallery
 from perturber.explain.scales import scales_of
-from perturber.nets.catalogue import bases
+from perturber.nets import imagenet
 from perturber.nets.classifier import Classifier
-from perturber.nets.loading import ModelInfo, known_models, load_for_use
-from perturber.nets.runtime import Runner, usable_cores
+from perturber.nets.loading import ModelInfo, info_of, known_models, load_for_use
+from perturber.nets.runtime import Runner, respond_eagerly, usable_cores
+from perturber.pipeline import render
+from perturber.state import DEFAULT
 from perturber.ui.backstage import Backstage
 from perturber.ui.librarian import Librarian
 from perturber.ui.memory import give_back
@@ -35,8 +38,22 @@ class Watcher:
     scales: np.ndarray
 
 
+class _Traits(NamedTuple):
+    labels: list[str]
+    layers: tuple[str, ...]
+    usual: str
+    linear: set[str]
+
+
 class Studio:
-    def __init__(self, also_offer: Iterable[str] = (), album: Album | None = None) -> None:
+    """`also_offer` has names to load. `given` has models that Python code handed over."""
+
+    def __init__(
+        self,
+        also_offer: Iterable[str] = (),
+        album: Album | None = None,
+        given: Mapping[str, Classifier] | None = None,
+    ) -> None:
         # One thread each, so that tabs take turns, and slow work never holds up a frame.
         self.frames = ThreadPoolExecutor(1, "frames")
         self.second_model = ThreadPoolExecutor(1, "second-model")
@@ -50,12 +67,14 @@ class Studio:
         self._runners: WeakValueDictionary[tuple[str, str], Runner] = WeakValueDictionary()
         self._last_shown: list[Watcher] = []
         self._scales = cache(self._calibrate)
-        self._traits: dict[str, tuple[list[str], tuple[str, ...]]] = {}
+        self._traits: dict[str, _Traits] = {}
+        self._given = dict(given or {})
         self.offered = known_models()
+        for name in self._given.keys() & self.offered.keys():
+            raise PerturberError(f"{name} is a built-in model's name. Give yours another.")
         for name in also_offer:
             if self._find(name) is None:
-                model = self.model(name)
-                self.offered[name] = ModelInfo(name, model.base, name, f"From {model.base}")
+                self._offer(name)
 
     def info(self, name: str) -> ModelInfo:
         """Raises for any name that was not offered, so that the page can never name a path."""
@@ -69,17 +88,28 @@ class Studio:
         found = []
         for row in rows:
             base = self.info(row.model).base
-            layer = layers.setdefault(base, row.layer or bases()[base].layer)
+            traits = self._traits_of(row.model)
+            layer = layers.setdefault(
+                base, row.layer or self._traits_of(self._first_of(base)).usual
+            )
             run = self._runner(row.model, layer)
             scales = self._scales(base, layer)
-            found.append(Watcher(row.model, base, *self._traits[row.model], layer, run, scales))
+            found.append(Watcher(row.model, base, traits.labels, traits.layers, layer, run, scales))
         self._last_shown = found
         give_back()
         return found
 
     def labels(self, name: str) -> list[str]:
         """Of a model that has been loaded."""
-        return self._traits[name][0]
+        return self._traits[name].labels
+
+    def linear_layers(self, name: str) -> set[str]:
+        return self._traits[name].linear
+
+    def own_labels(self) -> list[str]:
+        """Those of the loaded models that ImageNet lacks."""
+        every = (label for traits in self._traits.values() for label in traits.labels)
+        return sorted(set(every) - set(imagenet.labels()))
 
     def close(self) -> None:
         for pool in (self.frames, self.second_model, self.loader, self.attacks, self.backstage):
@@ -91,9 +121,32 @@ class Studio:
         return self.offered.get(name) or (info if info and step in map(str, info.steps) else None)
 
     def _load(self, name: str) -> Classifier:
-        model = load_for_use(name)
-        self._traits[name] = model.labels, tuple(model.taps)
+        model = self._given[name] if name in self._given else load_for_use(name)
+        linear = {layer for layer in model.taps if not model.is_rectified(layer)}
+        self._traits[name] = _Traits(model.labels, tuple(model.taps), model.usual_layer, linear)
         return model
+
+    def _traits_of(self, name: str) -> _Traits:
+        if name not in self._traits:
+            self.model(name)
+        return self._traits[name]
+
+    def _offer(self, name: str) -> None:
+        """With one checkpoint, its whole series is offered."""
+        info = info_of(self.model(name), by_name=name not in self._given)
+        self.offered[info.name] = info
+        if (first := self._first_of(info.base)) != info.name:
+            shapes = [_shapes(self.model(one)) for one in (first, name)]
+            if shapes[0] != shapes[1]:
+                raise PerturberError(
+                    f"{name} and {first} have the base {info.base!r}, but not the same layers."
+                )
+
+    def _first_of(self, base: str) -> str:
+        """The model that sets the colour scales for all of its base."""
+        if base in self.offered:
+            return base
+        return next(name for name, info in self.offered.items() if info.base == base)
 
     def _runner(self, name: str, layer: str) -> Runner:
         if (runner := self._runners.get((name, layer))) is None:
@@ -103,4 +156,9 @@ class Studio:
         return runner
 
     def _calibrate(self, base: str, layer: str) -> np.ndarray:
-        return scales_of(self._runner(base, layer), layer)
+        return scales_of(self._runner(self._first_of(base), layer), layer)
+
+
+def _shapes(model: Classifier) -> dict[str, tuple[int, ...]]:
+    maps = respond_eagerly(model, render(DEFAULT), list(model.taps)).maps
+    return {layer: values.shape for layer, values in maps.items()}

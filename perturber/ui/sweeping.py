@@ -19,10 +19,10 @@ from perturber.study.jury import Verdict
 from perturber.study.plan import Plan
 from perturber.study.records import provenance
 from perturber.study.sweeps import Batch, Sweep, frame_path
-from perturber.study.tracking import tracked
+from perturber.study.tracking import known_object, tracked_by_any
 from perturber.ui.judging import Judges
 from perturber.ui.messages import Answer, Request, run_in
-from perturber.ui.studio import Studio
+from perturber.ui.studio import Studio, Watcher
 
 _POINTS = {1: 41, 2: 13}  # Along each factor, of one and of two.
 _SECONDS_BETWEEN_PLOTS = 0.5
@@ -37,7 +37,9 @@ class _Run:
     checksums: set[int] = field(default_factory=set)
 
     def advance(self) -> None:
-        if (number := len(self.verdicts)) < self.plan.size:
+        """One long turn, since pictures take their turns in between."""
+        due = time.monotonic() + _SECONDS_BETWEEN_PLOTS
+        while (number := len(self.verdicts)) < self.plan.size and time.monotonic() < due:
             state = self.plan.state(number)
             self.verdicts += self.judges([state])
             self.checksums.add(zlib.crc32(frame_of(state).pixels.tobytes()))
@@ -52,21 +54,12 @@ class Sweeping:
 
     async def plot(self, request: Request) -> None:
         run, backstage = await self._run_for(request), self._studio.backstage
-        sweep, column, title = _measure(run, request)
-        values = {axis.name: axis.values for axis in run.plan.axes}
+        _measure(run, request)  # A mistake is reported before any work.
         while True:
-            due = time.monotonic() + _SECONDS_BETWEEN_PLOTS
-            while len(run.verdicts) < run.plan.size and (
-                time.monotonic() < due or not run.verdicts
-            ):
-                await run_in(backstage, run.advance)
-            done = len(run.verdicts)
-            figure = await run_in(backstage, _figure, sweep, run.verdicts[:done], column, title)
-            idle = done == run.plan.size and len(run.checksums) == 1
-            await self._answer(
-                request, figure=figure, values=values, done=done, total=run.plan.size, idle=idle
-            )
-            if done == run.plan.size:
+            await run_in(backstage, run.advance)
+            plotted = await run_in(backstage, _plotted, run, request)
+            await self._answer(request, **plotted)
+            if plotted["done"] == plotted["total"]:
                 return
 
     async def export(self, request: Request) -> None:
@@ -131,9 +124,9 @@ def _measure(run: _Run, request: Request) -> tuple[Sweep, str, str]:
     labels = {watcher.name: watcher.labels for watcher in run.judges.watchers}
     typed = request["track"].strip()
     # Where the object itself is varied, each state tracks its own.
-    own = not typed and not run.plan.base.photo
+    own = not typed and known_object(run.plan.base, labels.values()) is not None
     sweep = Sweep(run.plan, labels, None if own else typed or run.subject)
-    target = tracked(typed or run.subject, run.judges.watchers[0].labels)
+    target = tracked_by_any(typed or run.subject, labels.values())
     if request["measure"] == "top":
         return sweep, "top_probability", "Probability of the top class"
     if request["measure"] == "class":
@@ -141,18 +134,35 @@ def _measure(run: _Run, request: Request) -> tuple[Sweep, str, str]:
         name = "the object" if several else target.name
         return sweep, "tracked_probability", f"Probability of {name}"
     layer, _, channel = request["measure"].partition(":")
-    counts = {watcher.layer: len(watcher.scales) for watcher in run.judges.watchers}
-    if not channel.isdecimal() or int(channel) >= counts.get(layer, 0):
+    owner = _owner(run, request)
+    if layer != owner.layer or not channel.isdecimal() or int(channel) >= len(owner.scales):
         raise PerturberError("Choose one of the neurons that are shown.")
     neuron = f"{layer}:{int(channel)}"
     return replace(sweep, neurons=((layer, int(channel)),)), neuron, f"Response of {neuron}"
 
 
-def _figure(sweep: Sweep, verdicts: list[list[Verdict]], column: str, title: str) -> Any:
+def _owner(run: _Run, request: Request) -> Watcher:
+    """The model in whose row the plotted neuron is shown."""
+    return run.judges.watchers[-1 if request["place"] else 0]
+
+
+def _plotted(run: _Run, request: Request) -> dict[str, Any]:
     import pandas as pd
 
     from perturber.study.charts import grid_chart
 
-    rows = [row for number, its in enumerate(verdicts) for row in sweep.rows(number, its)]
+    sweep, column, title = _measure(run, request)
+    rows = [row for number, its in enumerate(run.verdicts) for row in sweep.rows(number, its)]
     table = pd.DataFrame(rows, columns=sweep.columns)
-    return json.loads(grid_chart(sweep.plan, table, column, title).to_json())
+    if sweep.neurons:
+        kin = [w.name for w in run.judges.watchers if w.base == _owner(run, request).base]
+        table[column] = table[column].where(table["model"].isin(kin))
+    done = len(run.verdicts)
+    return {
+        "figure": json.loads(grid_chart(run.plan, table, column, title).to_json()),
+        "values": {axis.name: axis.values for axis in run.plan.axes},
+        "lacking": [name for name, its in table.groupby("model") if its[column].isna().all()],
+        "idle": done == run.plan.size and len(run.checksums) == 1,
+        "done": done,
+        "total": run.plan.size,
+    }

@@ -108,7 +108,6 @@ def test_bench_reports_its_figures(run, inception, resnet):
         ("predict --model resnet81", "Did you mean 'resnet18'?"),
         ("attack -o f.png --model resnet18 --target terrier", "matches"),
         ("attack -o f.png --model resnet18 --eps 0.03", "in grey levels"),
-        ("serve --model a --model b --model c", "at most twice"),
     ],
 )
 def test_bad_input_gets_one_line_and_writes_nothing(run, resnet, arguments, message):

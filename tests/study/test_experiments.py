@@ -10,6 +10,7 @@ import pytest
 from PIL import Image
 
 from perturber import State, render
+from perturber.nets.imagenet import labels
 from perturber.nets.runtime import respond_eagerly
 from perturber.study.experiments import backgrounds, cue_conflict
 
@@ -21,7 +22,9 @@ def table_of(experiment, **answers):
     def observe(states):
         return [np.eye(1000)[[*map(answer, states)]] for answer in answers.values()]
 
-    return experiment.run(State(), list(answers), observe).table.set_index("model")
+    return experiment.run(State(), dict.fromkeys(answers, labels()), observe).table.set_index(
+        "model"
+    )
 
 
 def test_shape_bias_counts_the_two_corners():

@@ -9,7 +9,6 @@ from perturber.study import failures
 from perturber.study.axes import parse_axes
 from perturber.study.failures import Search, Space
 from perturber.study.jury import Verdict
-from perturber.study.tracking import Tracked
 from perturber.study.visibility import is_visible
 
 
@@ -20,7 +19,7 @@ def searched(leads, *vary, goal="lose", generations=50):
         return [[Verdict(np.array([lead(state), 0.0]), {}) for lead in leads] for state in states]
 
     space = Space(State(), parse_axes(vary))
-    search = Search(space, judge, [["it", "other"]] * len(leads), Tracked("it", (0,)), goal)
+    search = Search(space, judge, [["it", "other"]] * len(leads), "it", goal)
     for _ in range(generations):
         search.step()
     return search.finds()

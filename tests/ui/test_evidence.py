@@ -125,3 +125,13 @@ def test_the_other_exports_are_of_the_frame_on_screen(open_tab, tmp_path):
     assert np.array_equal(arrays["frame"], frame)
     assert arrays[f"{MODELS[1]}:mixed4a"].shape == (512, 14, 14)
     assert downloaded(tab, "#exports", "figure pdf", tmp_path).read_bytes().startswith(b"%PDF")
+
+
+def test_a_neuron_is_plotted_only_for_the_models_that_share_it(open_tab):
+    tab = open_tab("view.model2=resnet18")
+    tab["[data-factor=patch_grid] .plot"].click()
+    plotted(tab, "y")
+    tab["#sweep-measure"].select_option(label=tab["#sweep-measure option"].last.text_content())
+    expect(tab["#sweep-status"]).to_contain_text("inception-v1 has no such neuron")
+    first, second = plotted(tab, "y")
+    assert set(first) == {None} and None not in second

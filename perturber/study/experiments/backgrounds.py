@@ -1,6 +1,5 @@
 """How often the background alone changes the answer, after Xiao et al. (2020)."""
 
-from collections.abc import Sequence
 from itertools import combinations
 from typing import Any
 
@@ -10,8 +9,7 @@ import pandas as pd
 from perturber.state import BACKGROUNDS, OBJECTS, State
 from perturber.study.drawing import drawing, encoded
 from perturber.study.experiments.bars import model_bars
-from perturber.study.experiments.outcome import Observe, Outcome
-from perturber.study.tracking import CLASSES
+from perturber.study.experiments.outcome import Labels, Observe, Outcome, classes_for
 from perturber.study.views import VIEWS
 
 SETS = ("object", "background", *VIEWS[0])
@@ -23,15 +21,15 @@ _TITLES = {
 }
 
 
-def run(base: State, models: Sequence[str], observe: Observe) -> Outcome:
+def run(base: State, models: Labels, observe: Observe) -> Outcome:
     poses = [{"object": name, **view} for name in OBJECTS for view in VIEWS]
     states = [base.replace(**pose, background=name) for pose in poses for name in BACKGROUNDS]
-    rows = []
+    rows, classes = [], classes_for(models)
     for model, logits in zip(models, observe(states), strict=True):
         tops = logits.argmax(1).reshape(len(poses), len(BACKGROUNDS))
         right = np.array(
             [
-                np.isin(row, CLASSES[str(pose["object"])])
+                np.isin(row, classes[model][str(pose["object"])])
                 for row, pose in zip(tops, poses, strict=True)
             ]
         )

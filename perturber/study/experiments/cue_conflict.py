@@ -1,7 +1,6 @@
 """Shape against texture on the morph grid, after Geirhos et al. (2019)."""
 
 from collections import Counter
-from collections.abc import Sequence
 from itertools import product
 
 import pandas as pd
@@ -14,8 +13,7 @@ from perturber.state import State
 from perturber.study.colours import INK
 from perturber.study.drawing import drawing, encoded
 from perturber.study.experiments.bars import model_bars
-from perturber.study.experiments.outcome import Observe, Outcome, as_table_file
-from perturber.study.tracking import CLASSES
+from perturber.study.experiments.outcome import Labels, Observe, Outcome, as_table_file, classes_for
 from perturber.study.views import VIEWS
 from perturber.train.figures import figure as share_of
 
@@ -25,14 +23,14 @@ _MORPHS = (0.0, 0.5, 1.0)
 _CELL = ("object", "shape_morph", "texture_morph")
 
 
-def run(base: State, models: Sequence[str], observe: Observe) -> Outcome:
+def run(base: State, models: Labels, observe: Observe) -> Outcome:
     cells = list(product(_FIRSTS, _MORPHS, _MORPHS))
     states = [base.replace(**dict(zip(_CELL, c, strict=True)), **v) for c in cells for v in VIEWS]
-    rows = []
+    rows, classes = [], classes_for(models)
     for model, logits in zip(models, observe(states), strict=True):
         for cell, tops in zip(cells, logits.argmax(1).reshape(len(cells), -1), strict=True):
             pair = cell[0], PARTNERS[cell[0]]
-            says = [sum(top in CLASSES[name] for top in tops.tolist()) for name in pair]
+            says = [sum(top in classes[model][name] for top in tops.tolist()) for name in pair]
             rows.append([model, *cell, *says, len(tops)])
     grid = pd.DataFrame(rows, columns=["model", *_CELL, "says_object", "says_partner", "views"])
     table = pd.DataFrame(
@@ -79,6 +77,7 @@ def _plot(table: pd.DataFrame, grid: pd.DataFrame) -> bytes:
             part.colorbar(heat, ax=panels, format=PercentFormatter(1), aspect=12).set_label(
                 label, size=8
             )
+        figure.supxlabel("A cell counts the views that say the first object : the second.", size=9)
         return encoded(figure)
 
 

@@ -1,14 +1,12 @@
 """How much the logits waver as the camera orbits (Sietzen et al. 2021)."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import pandas as pd
 
 from perturber.state import OBJECTS, State
 from perturber.study.drawing import drawing, encoded
 from perturber.study.experiments.bars import model_bars
-from perturber.study.experiments.outcome import Observe, Outcome
+from perturber.study.experiments.outcome import Labels, Observe, Outcome
 from perturber.study.views import VIEWS, YAWS
 
 SETS = ("object", *VIEWS[0])
@@ -23,7 +21,7 @@ def score(orbit: np.ndarray) -> float:
     return float(np.linalg.norm(orbit[:, top] - prototype[top], axis=1).sum() / prototype.std())
 
 
-def run(base: State, models: Sequence[str], observe: Observe) -> Outcome:
+def run(base: State, models: Labels, observe: Observe) -> Outcome:
     states = [base.replace(object=name, **view) for name in OBJECTS for view in VIEWS]
     rows = []
     for model, logits in zip(models, observe(states), strict=True):

@@ -10,18 +10,33 @@ import pandas as pd
 
 from perturber.errors import PerturberError, first_line
 from perturber.files import write_file
-from perturber.state import State
+from perturber.state import OBJECTS, State
 from perturber.study.tables import as_csv
+from perturber.study.tracking import classes_of
 
 FORMAT = "perturber-study"
 VERSION = 1
 # From some states to every model's logits for them: a list of models, each states x classes.
 Observe = Callable[[Sequence[State]], list[np.ndarray]]
+Labels = Mapping[str, Sequence[str]]  # Each model's, by its name.
 
 
 class Outcome(NamedTuple):
     table: pd.DataFrame
     files: dict[str, bytes]  # Its plot, and whatever else there is, by their names.
+
+
+def classes_for(models: Labels) -> dict[str, dict[str, list[int]]]:
+    """For each model, its outputs for each object."""
+    found = {
+        model: {name: classes_of(name, its) for name in OBJECTS} for model, its in models.items()
+    }
+    for model, classes in found.items():
+        if lacking := [name for name in OBJECTS if not classes[name]]:
+            raise PerturberError(
+                f"This study needs a class for the {lacking[0]}, and {model} has none."
+            )
+    return found
 
 
 def as_table_file(table: pd.DataFrame) -> bytes:

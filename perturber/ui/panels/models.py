@@ -13,6 +13,7 @@ _STYLES = [
     ("pixel max", "Pixel, max"),
     ("pixel min", "Pixel, min"),
 ]
+_SLOWER = "This model did not export to ONNX Runtime. The terminal says why."
 
 
 def panel(offered: Collection[ModelInfo]) -> html.Div:
@@ -29,6 +30,7 @@ def _row(number: int, offered: Collection[ModelInfo]) -> html.Section:
     heading = [
         menu(f"Model {number}", titles, className="model-name"),
         html.Span(className="about"),
+        html.Span("Slower: runs on torch", className="slower", title=_SLOWER, hidden=True),
         html.Label(checkpoint, className="checkpoint"),
     ]
     return html.Section(
