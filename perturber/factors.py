@@ -110,6 +110,16 @@ class Photo(Stored):
 
 
 @dataclass(frozen=True)
+class Subject(Choice):
+    @property
+    def accepts(self) -> str:
+        return f"{super().accepts}, or a mesh file"
+
+    def check(self, value: Any) -> Any:
+        return value if store.is_reference(value) else super().check(value)
+
+
+@dataclass(frozen=True)
 class Backdrop(Choice):
     @property
     def accepts(self) -> str:

@@ -10,7 +10,8 @@ import platformdirs
 
 from perturber.errors import PerturberError, first_line
 
-MAX_FILE_BYTES = 200 * 2**20
+MAX_FILE_BYTES = 500 * 2**20
+MAX_UPLOAD_BYTES = 1000 * 2**20  # Of a mesh's files together, unpacked.
 
 _PACKAGE = Path(__file__).parent
 # A wheel carries assets/, models/ and scenes/ inside the package; a checkout has them beside it.
@@ -27,8 +28,12 @@ def data_dir() -> Path:
     return Path(os.environ.get("PERTURBER_DATA") or platformdirs.user_data_dir("perturber"))
 
 
-def over_limit(name: str) -> PerturberError:
-    return PerturberError(f"{name} is over the limit of {MAX_FILE_BYTES >> 20} MB a file.")
+class OverLimit(PerturberError):
+    """Sound input, but too much of it."""
+
+
+def over_limit(name: str) -> OverLimit:
+    return OverLimit(f"{name} is over the limit of {MAX_FILE_BYTES >> 20} MB a file.")
 
 
 def read_file(path: Path) -> bytes:

@@ -12,7 +12,7 @@ import pi_heif
 from PIL import Image, ImageCms, ImageOps
 
 from perturber.errors import PerturberError, first_line
-from perturber.files import read_file
+from perturber.files import OverLimit, read_file
 
 FRAME_SIZE = 224
 MID_GREY = 128
@@ -29,11 +29,13 @@ def read_image(path: Path) -> np.ndarray:
     return decode_image(read_file(path), str(path))
 
 
-def open_image(data: bytes, name: str, enough: int | None = None) -> Image.Image:
+def open_image(
+    data: bytes, name: str, enough: int | None = None, formats: tuple[str, ...] = _FORMATS
+) -> Image.Image:
     """The decoded file, as it was saved. A JPEG may come smaller, down to sides of `enough`."""
     too_large = f"{name} is over the limit of {MAX_PIXELS // 10**6} megapixels."
     try:
-        image = Image.open(io.BytesIO(data), formats=_FORMATS)
+        image = Image.open(io.BytesIO(data), formats=formats)
         if image.width * image.height <= MAX_PIXELS:
             if enough:
                 image.draft(None, (enough, enough))
@@ -42,10 +44,10 @@ def open_image(data: bytes, name: str, enough: int | None = None) -> Image.Image
     except Image.DecompressionBombError:
         pass
     except Image.UnidentifiedImageError:
-        raise PerturberError(f"{name} is not an image ({', '.join(_FORMATS)}).") from None
+        raise PerturberError(f"{name} is not an image ({', '.join(formats)}).") from None
     except (OSError, SyntaxError, ValueError, EOFError, RuntimeError) as error:
         raise PerturberError(f"{name} is damaged: {first_line(error)}.") from None
-    raise PerturberError(too_large)
+    raise OverLimit(too_large)
 
 
 def decode_image(data: bytes, name: str, enough: int | None = None) -> np.ndarray:
@@ -54,16 +56,22 @@ def decode_image(data: bytes, name: str, enough: int | None = None) -> np.ndarra
     with suppress(ValueError, SyntaxError):  # Unreadable EXIF says nothing about orientation.
         ImageOps.exif_transpose(image, in_place=True)
     profile = image.info.get("icc_profile")
-    if image.mode.startswith("I"):
-        levels = np.asarray(image).clip(0, 65535) / np.float32(257)
-        image = Image.fromarray(levels.round().astype(np.uint8))
-    elif image.mode == "F":
-        raise PerturberError(f"{name} holds floats of unknown range. Save it with 8 or 16 bits.")
+    image = _in_8_bits(image, name)
     opacity = image.convert("RGBA").getchannel("A") if image.has_transparency_data else None
     colour = _in_srgb(image, profile)
     if opacity:
         colour = Image.composite(colour, Image.new("RGB", image.size, "white"), opacity)
     return np.asarray(colour)
+
+
+def decode_texture(data: bytes, name: str, side: int) -> np.ndarray:
+    """H x W x 4, and at most `side` each way. As in glTF, EXIF and colour profiles do not count."""
+    image = _in_8_bits(open_image(data, name, side, (*_FORMATS, "DDS", "TGA")), name)
+    texels = np.asarray(image.convert("RGBA"))
+    if max(image.size) <= side:
+        return texels
+    size = min(image.width, side), min(image.height, side)
+    return cv2.resize(texels, size, interpolation=cv2.INTER_AREA)
 
 
 def as_png(image: Image.Image, **options: Any) -> bytes:
@@ -88,6 +96,15 @@ def saturated(levels: np.ndarray, amount: float) -> np.ndarray:
     if amount == 1:
         return levels
     return cv2.transform(levels, amount * np.eye(3) + (1 - amount) * np.array(_LUMA))
+
+
+def _in_8_bits(image: Image.Image, name: str) -> Image.Image:
+    if image.mode == "F":
+        raise PerturberError(f"{name} holds floats of unknown range. Save it with 8 or 16 bits.")
+    if not image.mode.startswith("I"):
+        return image
+    levels = np.asarray(image).clip(0, 65535) / np.float32(257)
+    return Image.fromarray(levels.round().astype(np.uint8))
 
 
 def _in_srgb(image: Image.Image, profile: bytes | None) -> Image.Image:

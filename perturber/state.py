@@ -1,5 +1,6 @@
 """State: everything that decides a frame, and the one declaration of each factor."""
 
+import logging
 import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -7,11 +8,11 @@ from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from perturber import glsl, store
+from perturber import glsl, meshes, store
 from perturber.errors import PerturberError, suggestion
-from perturber.factors import Backdrop, Choice, Code, Factor, Number, Photo, Stored
+from perturber.factors import Backdrop, Choice, Code, Factor, Number, Photo, Stored, Subject
 from perturber.files import read_file
-from perturber.images import decode_image
+from perturber.images import FRAME_SIZE, decode_image
 
 OBJECTS = ("dog", "cat", "firetruck", "racecar")
 BACKGROUNDS = ("grass", "street", "forest", "snow", "beach", "room")
@@ -27,13 +28,14 @@ def _blur(group: str, label: str, help: str, low: float = 0) -> Number:
 
 
 class State(BaseModel):
-    """A frozen, validated setting of every factor. An image's path is copied into the store."""
+    """A frozen, validated setting of every factor. A file's path gives a stored copy."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     # fmt: off
-    object: Annotated[str, Choice(
-        "Source", "Object", "The 3D object.", OBJECTS)] = "dog"
+    object: Annotated[str, Subject(
+        "Source", "Object", "The 3D object. A mesh of your own has no partner to morph to.",
+        OBJECTS)] = "dog"
     up_axis: Annotated[str, Choice(
         "Source", "Up axis", "The axis of the object's mesh that points up.",
         ("y", "z", "x", "-y", "-z", "-x"))] = "y"
@@ -132,7 +134,7 @@ class State(BaseModel):
     # fmt: on
 
     def __init__(self, /, **values: Any) -> None:
-        self._validate({name: _store_image(name, value) for name, value in values.items()})
+        self._validate({name: _stored(name, value) for name, value in values.items()})
 
     @classmethod
     def from_references(cls, values: Mapping[str, Any]) -> Self:
@@ -179,22 +181,27 @@ def _complaint(name: str, value: Any) -> str:
 
 
 def looks_like_a_path(name: str, value: Any) -> bool:
-    """Judged without the disk. A backdrop without a suffix is more likely a mistyped name."""
+    """Judged without the disk. A choice without a suffix is more likely a mistyped name."""
     return _may_be_a_path(name, value) and (
         isinstance(FACTORS[name], Photo) or bool(Path(value).suffix)
     )
 
 
 def names_a_file(name: str, value: Any, folder: Path = Path()) -> bool:
-    """Whether a factor's value is meant as the path of an image, counting from `folder`."""
-    return looks_like_a_path(name, value) or (
-        _may_be_a_path(name, value) and os.path.isfile(folder / value)  # noqa: PTH113
-    )
+    """Whether a factor's value is meant as a path, counting from `folder`."""
+    if not _may_be_a_path(name, value):
+        return False
+    # A mesh may be given as its folder.
+    is_there = os.path.exists if isinstance(FACTORS[name], Subject) else os.path.isfile
+    place = folder / os.path.expanduser(value)  # noqa: PTH111
+    return looks_like_a_path(name, value) or (value != "" and is_there(place))
 
 
 def _may_be_a_path(name: str, value: Any) -> bool:
     factor = FACTORS.get(name)
-    if not isinstance(factor, Photo | Backdrop) or not isinstance(value, str | os.PathLike):
+    if not isinstance(factor, Photo | Backdrop | Subject) or not isinstance(
+        value, str | os.PathLike
+    ):
         return False
     try:
         factor.check(value)
@@ -203,11 +210,21 @@ def _may_be_a_path(name: str, value: Any) -> bool:
     return False
 
 
-def _store_image(name: str, value: Any) -> Any:
-    """Swap the path of an image for a reference to a stored copy. Other values pass through."""
+def _stored(name: str, value: Any) -> Any:
+    """Swap a file's path for a reference to a stored copy. Other values pass through."""
     if not names_a_file(name, value):
         return value
     path = Path(os.path.expanduser(value))  # noqa: PTH111 (pathlib's raises for an unknown user)
-    data = read_file(path)
-    decode_image(data, str(path))
-    return store.put(data, path.name)
+    if not isinstance(FACTORS[name], Subject):
+        return keep_image(read_file(path), path.name, str(path))
+    reference, notices = meshes.keep_path(path)
+    for notice in notices:
+        # Unless logging is set up, this goes to standard error, from every command and script.
+        logging.getLogger("perturber").warning("Note: %s", notice)
+    return reference
+
+
+def keep_image(data: bytes, name: str, called: str = "") -> str:
+    """Store an image if it is sound. A complaint uses `called`, or else its name."""
+    decode_image(data, called or name, FRAME_SIZE)
+    return store.put(data, name)

@@ -43,5 +43,5 @@ def test_a_failed_write_leaves_the_old_file(tmp_path):
 def test_a_file_over_the_limit_is_refused(tmp_path):
     with (path := tmp_path / "huge").open("wb") as file:
         file.truncate(MAX_FILE_BYTES + 1)
-    with pytest.raises(PerturberError, match="over the limit of 200 MB"):
+    with pytest.raises(PerturberError, match="over the limit of 500 MB"):
         read_file(path)

@@ -5,11 +5,15 @@ from functools import lru_cache
 import cv2
 import numpy as np
 
+from perturber import store
 from perturber.images import FRAME_SIZE, fill_square, to_bytes
 from perturber.scene.background import background_of, stored_picture
 from perturber.scene.camera import FRAME_WIDTH, camera_of, light_of
 from perturber.scene.frame import Frame
-from perturber.scene.mesh import Mesh, shape_of
+from perturber.scene.mesh import Mesh, mesh_of, own_shape, shape_of
+from perturber.scene.own import own_object
+from perturber.scene.own_shading import Layers, layers_of, shade_own
+from perturber.scene.own_surface import own_blurred
 from perturber.scene.raster import Fragments, rasterise
 from perturber.scene.shading import SUPERSAMPLING, Look, shade
 from perturber.scene.shadow import shadow_of
@@ -29,7 +33,8 @@ def render_scene(state: State, size: int = FRAME_SIZE) -> Frame:
     if state.photo:
         photo = fill_square(stored_picture(state.photo), size)
         return Frame(photo, np.zeros((size, size), np.uint8))
-    colour, coverage = _object(only(state, _SURFACE), size)
+    draw = _own_object if store.is_reference(state.object) else _object
+    colour, coverage = draw(only(state, _SURFACE), size)
     showing = 1 - coverage
     if darkness := state.shadow * state.lighting:
         showing *= 1 - darkness * _shadow(only(state, _GEOMETRY + _LIGHT_DIRECTION), size)
@@ -39,7 +44,7 @@ def render_scene(state: State, size: int = FRAME_SIZE) -> Frame:
 
 
 def _mesh(state: State) -> Mesh:
-    return shape_of(state.object, state.shape_morph, state.up_axis)
+    return mesh_of(state.object, state.shape_morph, state.up_axis)
 
 
 @lru_cache(maxsize=2)
@@ -58,6 +63,22 @@ def _object(state: State, size: int) -> tuple[np.ndarray, np.ndarray]:
     return shade(fragments, mesh, texture.mipmap, blur, camera_of(state), look)
 
 
+@lru_cache(maxsize=2)
+def _layers(state: State, size: int) -> Layers:
+    shape, own = own_shape(state.object, state.up_axis), own_object(state.object)
+    return layers_of(state.renderer, shape, own, camera_of(state), size * SUPERSAMPLING)
+
+
+@lru_cache(maxsize=4)
+def _own_object(state: State, size: int) -> tuple[np.ndarray, np.ndarray]:
+    shape, own = own_shape(state.object, state.up_axis), own_object(state.object)
+    blur = own_blurred(shape, own, state.texture_blur * FRAME_WIDTH / FRAME_SIZE)
+    layers = _layers(only(state, (*_GEOMETRY, "renderer")), size)
+    look = Look(state.texture, state.lighting, light_of(state))
+    return shade_own(layers, shape, own, blur, camera_of(state), look)
+
+
 @lru_cache(maxsize=4)
 def _shadow(state: State, size: int) -> np.ndarray:
-    return shadow_of(_mesh(state), camera_of(state), light_of(state), size)
+    shape = shape_of(state.object, state.shape_morph, state.up_axis)
+    return shadow_of(shape, camera_of(state), light_of(state), size)

@@ -1,4 +1,4 @@
-"""The built-in objects: loading them, morphing between partners, and sampling their surface."""
+"""The objects' shapes: loading them, morphing between partners, and sampling their surface."""
 
 from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache
@@ -7,7 +7,9 @@ import cv2
 import numpy as np
 import trimesh
 
+from perturber import store
 from perturber.files import SHIPPED
+from perturber.scene.own import own_object
 
 PARTNERS = {"dog": "cat", "cat": "dog", "firetruck": "racecar", "racecar": "firetruck"}
 # Each row is where one of the mesh's axes goes, so that the named one ends on +Y.
@@ -22,13 +24,10 @@ _UPRIGHT = {
 
 
 @dataclass(frozen=True, eq=False)
-class Mesh:
-    """Per-vertex float32 arrays, and int32 triangles. `uv` starts at the texture's top left."""
+class Shape:
+    """float32 vertices, and int32 triangles."""
 
     positions: np.ndarray
-    normals: np.ndarray
-    uv: np.ndarray
-    openness: np.ndarray  # Ambient occlusion: 1 sees the whole sky.
     faces: np.ndarray
 
     @cached_property
@@ -36,25 +35,44 @@ class Mesh:
         return float(self.positions[:, 1].min())
 
     @cached_property
-    def corners(self) -> np.ndarray:
-        """One row a vertex, which keeps what a shader reads side by side in memory."""
-        return np.column_stack([self.positions, self.normals, self.uv, self.openness])
-
-    @cached_property
     def areas(self) -> np.ndarray:
         a, b, c = self.positions[self.faces.T]
         return np.linalg.norm(np.cross(b - a, c - a), axis=1) / 2
 
-    def scatter(self, count: int, *attributes: np.ndarray) -> list[np.ndarray]:
-        """Vertex attributes at `count` fixed points, spread evenly over the surface."""
+    def spots(self, count: int) -> tuple[np.ndarray, np.ndarray]:
+        """`count` fixed points, spread evenly over the surface: their faces, and their weights."""
         total = np.cumsum(self.areas, dtype=np.float64)
         index = np.arange(count)
-        corners = self.faces[np.searchsorted(total, (index + 0.5) / count * total[-1])]
+        faces = np.searchsorted(total, (index + 0.5) / count * total[-1])
         # Roberts' R2 sequence fills a square evenly; the half outside the triangle is folded in.
         s, t = index * 0.7548776662 % 1, index * 0.5698402910 % 1
         s, t = np.where(s + t > 1, [1 - s, 1 - t], [s, t])
-        weights = np.stack([1 - s - t, s, t], axis=1).astype(np.float32)
+        return faces, np.stack([1 - s - t, s, t], axis=1).astype(np.float32)
+
+    def scatter(self, count: int, *attributes: np.ndarray) -> list[np.ndarray]:
+        """Vertex attributes at the spots."""
+        faces, weights = self.spots(count)
+        corners = self.faces[faces]
         return [np.einsum("nk,nkc->nc", weights, values[corners]) for values in attributes]
+
+
+@dataclass(frozen=True, eq=False)
+class Mesh(Shape):
+    """A built-in object, with float32 for each vertex. `uv` starts at the texture's top left."""
+
+    normals: np.ndarray
+    uv: np.ndarray
+    openness: np.ndarray  # Ambient occlusion: 1 sees the whole sky.
+
+    @cached_property
+    def corners(self) -> np.ndarray:
+        """One row a vertex, which keeps what a shader reads side by side in memory."""
+        return np.column_stack([self.positions, self.normals, self.uv, self.openness])
+
+
+@dataclass(frozen=True, eq=False)
+class OwnShape(Shape):
+    turn: np.ndarray  # From the file's axes to the world's, for its normals.
 
 
 @cache
@@ -70,23 +88,36 @@ def _read(name: str) -> tuple[Mesh, np.ndarray]:
     material = source.visual.material
     colour = np.asarray(material.baseColorTexture.convert("RGB"))
     gloss = 255 - np.asarray(material.metallicRoughnessTexture.convert("RGB"))[..., 1]
-    mesh = Mesh(positions, normals, uv, openness, np.array(source.faces, np.int32))
+    mesh = Mesh(positions, np.array(source.faces, np.int32), normals, uv, openness)
     return mesh, np.dstack([colour, gloss])
 
 
-@lru_cache(maxsize=8)
-def shape_of(name: str, morph: float, up_axis: str) -> Mesh:
+def shape_of(name: str, morph: float, up_axis: str) -> Shape:
     """The object's shape, upright, centred on its bounding box and scaled to radius 1."""
+    return own_shape(name, up_axis) if store.is_reference(name) else mesh_of(name, morph, up_axis)
+
+
+@lru_cache(maxsize=8)
+def mesh_of(name: str, morph: float, up_axis: str) -> Mesh:
     own = _read(name)[0]
     partner = _read(PARTNERS[name])[0] if morph else own
     upright = np.array(_UPRIGHT[up_axis], np.float32)
-    positions = _blend(own.positions, partner.positions, morph) @ upright
-    positions -= (positions.min(axis=0) + positions.max(axis=0)) / 2
-    positions /= np.linalg.norm(positions, axis=1).max()
+    positions = _framed(_blend(own.positions, partner.positions, morph) @ upright)
     normals = _blend(own.normals, partner.normals, morph) @ upright
     return Mesh(
-        positions, normals, own.uv, _blend(own.openness, partner.openness, morph), own.faces
+        positions, own.faces, normals, own.uv, _blend(own.openness, partner.openness, morph)
     )
+
+
+@lru_cache(maxsize=4)
+def own_shape(reference: str, up_axis: str) -> OwnShape:
+    own, upright = own_object(reference), np.array(_UPRIGHT[up_axis], np.float32)
+    return OwnShape(_framed(own.positions @ upright), own.faces, upright)
+
+
+def _framed(positions: np.ndarray) -> np.ndarray:
+    centred = positions - (positions.min(axis=0) + positions.max(axis=0)) / 2
+    return centred / np.linalg.norm(centred, axis=1).max()
 
 
 def texels_of(name: str, morph: float) -> np.ndarray:

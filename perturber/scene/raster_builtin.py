@@ -113,6 +113,8 @@ def _hits(
     for index in range(len(faces)):
         a, b, c = corners_of(points, faces, index)
         top, bottom = _rows(a, b, c, near, size)
+        if top + (lane - top) % lanes >= bottom:  # As for most faces of a scan.
+            continue
         volume = dot(a, cross(b, c))
         if volume == 0:
             continue

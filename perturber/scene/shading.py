@@ -1,4 +1,4 @@
-"""The one shader behind both rasterisers: from fragments to the object's colour and coverage."""
+"""From either rasteriser's fragments to a built-in object's colour and coverage."""
 
 import math
 from functools import partial
@@ -12,13 +12,14 @@ from perturber.scene.camera import FOCAL, Camera
 from perturber.scene.lanes import in_lanes
 from perturber.scene.lighting import lit, unit
 from perturber.scene.mesh import Mesh
+from perturber.scene.mipmaps import MipMap
 from perturber.scene.raster import Fragments
 from perturber.scene.raster_builtin import corners_of, cross, dot, to_pixel_space
-from perturber.scene.texture import MipMap, Rgba, Volume, look_up, mix, trilinear
+from perturber.scene.texture import Rgba, Volume, look_up, mix, trilinear
 
 SUPERSAMPLING = 2
 _BATCH = 400
-_PLAIN_WHITE = (255.0, 255.0, 255.0, 25.0)
+PLAIN_WHITE = (255.0, 255.0, 255.0, 25.0)
 
 
 class Look(NamedTuple):
@@ -146,7 +147,7 @@ def _shade_batch(
     light = (float(look.light[0]), float(look.light[1]), float(look.light[2]))
     eye_x, eye_y, eye_z = eye[0], eye[1], eye[2]
     for n in range(count):
-        plain = mix(_PLAIN_WHITE, _get(rgba, n), look.texture)
+        plain = mix(PLAIN_WHITE, _get(rgba, n), look.texture)
         normal = unit(side[n] * batch[3, n], side[n] * batch[4, n], side[n] * batch[5, n])
         view = unit(eye_x - x[n], eye_y - y[n], eye_z - z[n])
         in_light = lit(plain, normal, view, light, max(openness[n], 0.0))

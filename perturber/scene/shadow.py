@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from perturber.scene.camera import Camera, pixel_slopes
-from perturber.scene.mesh import Mesh
+from perturber.scene.mesh import Shape
 
 _POINTS = 16_000
 _CELLS = 112
@@ -16,7 +16,7 @@ _BANDS = ((0.08, 0.03, 0.85), (0.45, 0.07, 0.5), (np.inf, 0.13, 0.5))
 _LEAN = 0.4  # A contact shadow leans away from the light, but stays under the object.
 
 
-def shadow_of(mesh: Mesh, camera: Camera, light: np.ndarray, size: int) -> np.ndarray:
+def shadow_of(mesh: Shape, camera: Camera, light: np.ndarray, size: int) -> np.ndarray:
     """How dark the ground is at each pixel, from 0 to 1."""
     slopes = pixel_slopes(size).astype(np.float32)
     left, up, ahead = camera.axes.T
@@ -34,13 +34,13 @@ def _to_cells(coordinate: np.ndarray) -> np.ndarray:
 
 
 @lru_cache(maxsize=4)
-def _points_by_height(mesh: Mesh) -> np.ndarray:
+def _points_by_height(mesh: Shape) -> np.ndarray:
     (points,) = mesh.scatter(_POINTS, mesh.positions)
     points[:, 1] -= mesh.floor
     return np.ascontiguousarray(points[points[:, 1].argsort(kind="stable")].T)
 
 
-def _ground_map(mesh: Mesh, light: np.ndarray) -> np.ndarray:
+def _ground_map(mesh: Shape, light: np.ndarray) -> np.ndarray:
     x, height, z = _points_by_height(mesh)
     columns, rows = (
         np.rint(_to_cells(along - _LEAN * height * away)).clip(0, _CELLS - 1).astype(np.intp)

@@ -9,20 +9,14 @@ import cv2
 import numpy as np
 from numba import njit
 
-from perturber.scene.mesh import Mesh, texels_of
+from perturber.scene.mesh import Mesh, Shape, texels_of
+from perturber.scene.mipmaps import MipMap, mipmap_of
 
-_SAMPLES = 150_000
+SAMPLES = 150_000
 _MARGIN = 3  # Cells around the object, so that no lookup leaves the grid.
 FINEST_CELL = 0.014  # In radii: a pixel and a half at distance 1.
 
 Rgba = tuple[float, float, float, float]
-
-
-class MipMap(NamedTuple):
-    """Ever smaller copies of a texture, end to end. A row of `levels` is start, width, height."""
-
-    texels: np.ndarray
-    levels: np.ndarray
 
 
 class Volume(NamedTuple):
@@ -44,15 +38,7 @@ class Texture:
 
     @classmethod
     def of(cls, image: np.ndarray) -> "Texture":
-        copies = [image]
-        while min(copies[-1].shape[:2]) > 1:
-            height, width = copies[-1].shape[:2]
-            half = (width // 2, height // 2)
-            copies.append(cv2.resize(copies[-1], half, interpolation=cv2.INTER_AREA))
-        starts = np.cumsum([0] + [copy.size // 4 for copy in copies])
-        levels = [(starts[i], copy.shape[1], copy.shape[0]) for i, copy in enumerate(copies)]
-        texels = np.concatenate([copy.reshape(-1, 4) for copy in copies])
-        return cls(image, MipMap(texels, np.array(levels, np.int64)))
+        return cls(image, mipmap_of(image))
 
 
 @lru_cache(maxsize=4)
@@ -68,12 +54,17 @@ def blurred(mesh: Mesh, texture: Texture, sigma: float) -> Volume:
     """
     if sigma == 0:
         return NO_BLUR
-    spacing = max(sigma, FINEST_CELL)
     positions, uv = _surface_points(mesh)
+    return volume_of(mesh, positions, _colours(uv, *texture.mipmap), sigma)
+
+
+def volume_of(mesh: Shape, positions: np.ndarray, colours: np.ndarray, sigma: float) -> Volume:
+    """The colours at some points of the surface, blurred by `sigma` radii."""
+    spacing = max(sigma, FINEST_CELL)
     origin = mesh.positions.min(axis=0) - np.float32(_MARGIN * spacing)
     shape = np.ceil((mesh.positions.max(axis=0) - origin) / spacing).astype(int) + _MARGIN
     sums = np.zeros((*shape, 5), np.float32)
-    _splat(sums, (positions - origin) / np.float32(spacing), uv, *texture.mipmap)
+    _splat(sums, (positions - origin) / np.float32(spacing), colours)
     # Splatting, a box of three and the lookup have variances of 1/6, 2/3 and 1/6 of a cell squared.
     for axis in range(3):
         rows = sums.reshape(math.prod(shape[: axis + 1]), -1)
@@ -84,19 +75,25 @@ def blurred(mesh: Mesh, texture: Texture, sigma: float) -> Volume:
 
 @lru_cache(maxsize=2)
 def _surface_points(mesh: Mesh) -> list[np.ndarray]:
-    return mesh.scatter(_SAMPLES, mesh.positions, mesh.uv)
+    return mesh.scatter(SAMPLES, mesh.positions, mesh.uv)
 
 
 @njit(cache=True, nogil=True)
-def _splat(
-    sums: np.ndarray, points: np.ndarray, uv: np.ndarray, texels: np.ndarray, levels: np.ndarray
-) -> None:
-    for n in range(len(points)):
+def _colours(uv: np.ndarray, texels: np.ndarray, levels: np.ndarray) -> np.ndarray:
+    colours = np.empty((len(uv), 4))
+    for n in range(len(uv)):
         colour = _bilinear(texels, levels, min(1, len(levels) - 1), uv[n, 0], uv[n, 1])
+        colours[n, 0], colours[n, 1], colours[n, 2], colours[n, 3] = colour
+    return colours
+
+
+@njit(cache=True, nogil=True)
+def _splat(sums: np.ndarray, points: np.ndarray, colours: np.ndarray) -> None:
+    for n in range(len(points)):
         for corner in range(8):
             i, j, k, weight = _corner(points[n, 0], points[n, 1], points[n, 2], corner)
             for channel in range(4):
-                sums[i, j, k, channel] += weight * colour[channel]
+                sums[i, j, k, channel] += weight * colours[n, channel]
             sums[i, j, k, 4] += weight
 
 
@@ -117,7 +114,7 @@ def mix(a: Rgba, b: Rgba, share: float) -> Rgba:
 
 
 @njit(cache=True, inline="always")
-def _texel(texels: np.ndarray, at: int) -> Rgba:
+def texel(texels: np.ndarray, at: int) -> Rgba:
     return float(texels[at, 0]), float(texels[at, 1]), float(texels[at, 2]), float(texels[at, 3])
 
 
@@ -130,8 +127,8 @@ def _bilinear(texels: np.ndarray, levels: np.ndarray, level: int, u: float, v: f
     right = min(left + 1, width - 1)
     above, below = start + top * width, start + min(top + 1, height - 1) * width
     return mix(
-        mix(_texel(texels, above + left), _texel(texels, above + right), x - left),
-        mix(_texel(texels, below + left), _texel(texels, below + right), x - left),
+        mix(texel(texels, above + left), texel(texels, above + right), x - left),
+        mix(texel(texels, below + left), texel(texels, below + right), x - left),
         y - top,
     )
 

@@ -54,7 +54,7 @@ def shaded_square(texels, **view):
     uv = np.array([(0, 0), (1, 0), (1, 1), (0, 1)], np.float32)
     faces = np.array([(0, 2, 1), (0, 3, 2)], np.int32)
     normals = np.tile(np.float32([0, 0, 1]), (4, 1))
-    mesh = Mesh(positions, normals, uv, np.ones(4, np.float32), faces)
+    mesh = Mesh(positions, faces, normals, uv, np.ones(4, np.float32))
     camera = camera_of(State(**view))
     fragments = rasterise("builtin", camera.to_view(positions), faces, 448)
     mipmap = Texture.of(np.dstack([texels.astype(np.uint8)] * 4)).mipmap

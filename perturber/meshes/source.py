@@ -1,0 +1,105 @@
+"""A mesh file and the files that it names, found although they were moved or spelt otherwise."""
+
+import posixpath
+import unicodedata
+from collections.abc import Callable, Iterable
+from itertools import takewhile
+
+import numpy as np
+
+from perturber.errors import PerturberError
+from perturber.files import OverLimit
+from perturber.images import decode_texture
+from perturber.meshes.uploads import Entry, check_sizes, is_absolute, leaves, tidy
+
+TEXTURE_SIDE = 2048
+MAX_TEXELS = 64 * TEXTURE_SIDE**2
+
+
+def folded(name: str) -> str:
+    return unicodedata.normalize("NFC", name).casefold()
+
+
+class Source:
+    """`search(path)` gives the files among which that path may be. No other file is opened."""
+
+    def __init__(self, mesh: Entry, search: Callable[[str], Iterable[Entry]]) -> None:
+        self.folder, self.name = posixpath.split(mesh.path)
+        self.data = mesh.read()
+        self.used = {self.name: self.data}
+        self.notices: list[str] = []
+        self._search, self._read = search, [mesh]
+        self._textures: dict[str, np.ndarray | None] = {}
+        self._texels = 0
+
+    def note(self, notice: str) -> None:
+        if notice not in self.notices:
+            self.notices.append(notice)
+
+    def file(self, path: str) -> bytes | None:
+        """The file at a path from the mesh's folder, or else its nearest namesake."""
+        path = tidy(path)
+        if (kept_as := _inside(path)) in self.used:
+            return self.used[kept_as]
+        place = path if is_absolute(path) else tidy(posixpath.join(self.folder, path))
+        wanted = folded(place).split("/")
+
+        def likeness(entry: Entry) -> tuple[bool, int, int]:
+            own = folded(entry.path).split("/")
+            return (
+                entry.path in (place, kept_as),
+                _alike(own[::-1], wanted[::-1]),
+                _alike(own, wanted),
+            )
+
+        namesakes = [e for e in self._search(path) if folded(e.path).split("/")[-1] == wanted[-1]]
+        if not namesakes and leaves(place):
+            raise PerturberError(
+                f"{self.name} names {path[:200]}, a path that leaves its folder. "
+                "Put that file beside it, or give a folder or a zip that holds both."
+            )
+        if not namesakes:
+            return None
+        self._read.append(best := max(namesakes, key=likeness))
+        check_sizes(self._read, self.name)
+        self.used[kept_as] = best.read()
+        return self.used[kept_as]
+
+    def texture(self, name: str, data: bytes | None = None) -> np.ndarray | None:
+        """From `data`, or else from the file of that name. Where it fails, a notice says why."""
+        if name not in self._textures:
+            self._textures[name] = self._decoded(name, self.file(name) if data is None else data)
+        return self._textures[name]
+
+    def count_texels(self, texture: np.ndarray) -> np.ndarray:
+        self._texels += texture.size // 4
+        if self._texels > MAX_TEXELS:
+            raise OverLimit(
+                f"{self.name} is over the limit of {MAX_TEXELS // 10**6} megapixels of textures."
+            )
+        return texture
+
+    def _decoded(self, name: str, data: bytes | None) -> np.ndarray | None:
+        shown = tidy(name)[:200]
+        if data is None:
+            self.note(f"The texture {shown} is missing, so {self.name} is shown without it.")
+            return None
+        try:
+            return self.count_texels(decode_texture(data, f"The texture {shown}", TEXTURE_SIDE))
+        except OverLimit:
+            raise
+        except PerturberError as error:
+            self.note(f"{error} {self.name} is shown without it.")
+            return None
+
+
+def _alike(first: list[str], second: list[str]) -> int:
+    """How many steps two paths share from their start."""
+    return sum(takewhile(bool, map(str.__eq__, first, second)))
+
+
+def _inside(path: str) -> str:
+    """A name for any path that stays within the stored zip."""
+    return "/".join(
+        "_" if step in ("", "..") else step.replace(":", "_") for step in path.split("/")
+    )
