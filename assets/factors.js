@@ -1,12 +1,14 @@
 // Binds each factor's control. A binder wires its line up, and returns how to show a value on it.
 
 import { all, element, one, setText, showOnSlider } from "./dom.js";
-import { chooseImage } from "./files.js";
+import { chooseImage, chooseMesh, isReference } from "./files.js";
 import { ask } from "./requests.js";
 import { onUpdate, page, resetFactors, setFactors } from "./store.js";
+import { bindWebcam } from "./webcam.js";
 
 const SCENE_GROUPS = ["Camera", "Object", "Light", "Background"];
-const fileName = (reference) => reference.split(":").slice(2).join(":") || "image";
+const MORPHS = ["shape_morph", "texture_morph"];
+const fileName = (reference) => reference.split(":").slice(2).join(":") || "file";
 
 const binders = {
   number(line, set) {
@@ -24,6 +26,23 @@ const binders = {
     const menu = one("select", line);
     menu.onchange = () => set(menu.value);
     return (value) => (menu.value = value);
+  },
+
+  subject(line) {
+    const menu = one("select", line);
+    // Each object comes back with the up axis that it last had.
+    const upAxes = new Map();
+    menu.onchange = () => {
+      const up_axis = upAxes.get(menu.value) ?? page.config.defaults.up_axis;
+      setFactors({ object: menu.value, up_axis });
+    };
+    onUpdate(() => upAxes.set(page.state.object, page.state.up_axis));
+    one(".upload", line).onclick = chooseMesh;
+    return (value) => {
+      const known = [...menu.options].some((option) => option.value === value);
+      if (!known) menu.append(element("option", { value, text: fileName(value) }));
+      menu.value = value;
+    };
   },
 
   backdrop(line, set) {
@@ -46,6 +65,7 @@ const binders = {
   photo(line, set) {
     const button = one(".upload", line);
     button.onclick = () => chooseImage(set);
+    bindWebcam(one(".webcam", line));
     return (value) => setText(button, value ? fileName(value) : "Choose…");
   },
 
@@ -106,6 +126,7 @@ export function bindFactors() {
   onUpdate((before) => {
     const { state } = page;
     for (const name in shows) if (state[name] !== before.state?.[name]) shows[name](state[name]);
+    for (const name of MORPHS) one(`[data-factor=${name}]`).inert = isReference(state.object);
     for (const { section, group, names } of groups) {
       section.classList.toggle("changed", names.some((name) => state[name] !== defaults[name]));
       section.classList.toggle("unused", Boolean(state.photo) && SCENE_GROUPS.includes(group));

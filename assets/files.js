@@ -1,35 +1,78 @@
-// Opening files by a button or by dropping them.
+// What becomes of the user's files. Each is a `file` with its `path` among those that came with it.
 
+import { events } from "./channel.js";
 import { element, one } from "./dom.js";
 import { complain, notify } from "./notices.js";
-import { upload } from "./requests.js";
+import { ask, upload } from "./requests.js";
 import { page, setFactors, update } from "./store.js";
 
-function chooseFile(accept, use) {
-  const picker = element("input", { type: "file", accept });
-  picker.onchange = () => use(picker.files[0]).catch(complain);
+const IMAGES = "image/*,.heic,.heif";
+const MESH_PARTS = [".glb", ".gltf", ".obj", ".ply", ".stl", ".zip", ".mtl", ".bin"];
+const OTHER_MESHES = /\.(fbx|blend|dae|3ds|3mf|usd[acz]?)$/i;
+const MOST_NOTICES = 4;
+
+export const isReference = (value) => value.startsWith("sha256:");
+export const loose = (files) => [...files].map((file) => ({ path: file.name, file }));
+const isMeshPart = ({ path }) =>
+  MESH_PARTS.some((kind) => path.toLowerCase().endsWith(kind)) || OTHER_MESHES.test(path);
+
+function choose(accept, multiple, use) {
+  const picker = element("input", { type: "file", accept, multiple });
+  picker.onchange = () => use(loose(picker.files)).catch(complain);
   picker.click();
 }
 
-export function chooseImage(use) {
-  chooseFile("image/*,.heic,.heif", async (file) => use((await upload("image", file)).reference));
+const keepImage = async (files) => (await upload("image", files.slice(0, 1))).reference;
+export const chooseImage = (use) => choose(IMAGES, false, async (files) => use(await keepImage(files)));
+// Without a filter, since a mesh's textures and buffers may have any suffix.
+export const chooseMesh = () => choose("", true, openMesh);
+
+export async function openBackground(files) {
+  if (files.some(isMeshPart)) return openMesh(files);
+  setFactors({ background: await keepImage(files), photo: null });
 }
 
-const open = async (file) => showOpened(await upload("open", file));
+export async function open(files) {
+  if (files.some(isMeshPart)) return openMesh(files);
+  if (files.length > 1) throw new Error(`These ${files.length} files hold no mesh. Open images one at a time.`);
+  showOpened(await upload("open", files));
+}
 
 export function showOpened({ state, saved = null, photo, notice }) {
-  if (state) update({ state, view: { ...page.view, saved } });
-  else setFactors({ photo });
-  if (notice) notify(notice);
+  if (state) return update({ state, view: { ...page.view, saved } });
+  setFactors({ photo });
+  const act = () => setFactors({ background: photo, photo: null });
+  notify(notice, { offer: { text: "Use as background", act } });
+}
+
+// A mesh's notices stay for as long as it does, however it came to be the object.
+let noticed = { object: null, shown: [] };
+
+function showNotices(object, texts) {
+  for (const notice of noticed.shown) notice.remove();
+  const [first, rest] = [texts.slice(0, MOST_NOTICES), texts.slice(MOST_NOTICES)];
+  const shown = first.map((text) => notify(text, { lasting: true }));
+  const offer = { text: "Show", act: () => noticed.shown.push(notify(rest.join(" "), { lasting: true })) };
+  if (rest.length) shown.push(notify(`And ${rest.length} more.`, { lasting: true, offer }));
+  noticed = { object, shown };
+}
+
+async function openMesh(files) {
+  const { reference, notices } = await upload("mesh", files, true);
+  setFactors({ object: reference, up_axis: page.config.defaults.up_axis, photo: null });
+  showNotices(reference, notices);
+}
+
+async function followObject({ detail: { state, difference } }) {
+  const { object } = state;
+  if (object === noticed.object || object !== page.state.object) return;
+  showNotices(object, []);
+  if (!isReference(object) || difference || state.photo) return;
+  const { notices } = await ask("mesh/notices", { reference: object });
+  if (object === noticed.object) showNotices(object, notices);
 }
 
 export function bindFiles() {
-  one("#open").onclick = () => chooseFile("image/*,.heic,.heif,.json", open);
-  const carriesFiles = (event) => event.dataTransfer.types.includes("Files");
-  addEventListener("dragover", (event) => carriesFiles(event) && event.preventDefault());
-  addEventListener("drop", (event) => {
-    if (!carriesFiles(event)) return;
-    event.preventDefault();
-    open(event.dataTransfer.files[0]).catch(complain);
-  });
+  one("#open").onclick = () => choose([IMAGES, ".json", ...MESH_PARTS].join(), true, open);
+  events.addEventListener("frame", (event) => followObject(event).catch(complain));
 }

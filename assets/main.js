@@ -3,6 +3,7 @@ import { bindAttack } from "./attack.js";
 import { bindChanges } from "./changes.js";
 import { connect } from "./channel.js";
 import { createInputs } from "./dom.js";
+import { bindDropping } from "./dropping.js";
 import { bindEvidence } from "./evidence.js";
 import { bindExports } from "./exports.js";
 import { bindFactors } from "./factors.js";
@@ -37,6 +38,7 @@ export async function start(config) {
   bindAttack();
   bindGestures();
   bindFiles();
+  bindDropping();
   bindExports();
   bindEvidence();
   bindSweep();

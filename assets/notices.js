@@ -1,15 +1,48 @@
 import { all, element, one } from "./dom.js";
 
-/** A `lasting` notice stays until it is closed; any other gives way to the next, or to time. */
-export function notify(text, { problem = false, lasting = false } = {}) {
+function show(className, text, closeLabel, onClose, ...extras) {
+  const close = element("button", { className: "icon close", ariaLabel: closeLabel });
+  const notice = element("div", { className }, element("p", { textContent: text }), ...extras, close);
+  close.onclick = () => {
+    notice.remove();
+    onClose?.();
+  };
+  one("#notices").append(notice);
+  return notice;
+}
+
+/**
+ * A `lasting` notice stays until it is closed; any other gives way to the next, or to time.
+ * An `offer` is a button's text and what it does.
+ */
+export function notify(text, { problem = false, lasting = false, offer = null } = {}) {
   for (const old of all("#notices .passing")) old.remove();
-  const close = element("button", { className: "icon close", ariaLabel: "Close" });
-  const notice = element("div", { className: "notice" }, element("p", { textContent: text }), close);
+  const buttons = offer ? [element("button", { textContent: offer.text })] : [];
+  const notice = show("notice", text, "Close", null, ...buttons);
   notice.classList.toggle("problem", problem);
   notice.classList.toggle("passing", !lasting);
-  close.onclick = () => notice.remove();
-  one("#notices").append(notice);
+  for (const button of buttons) {
+    button.onclick = () => {
+      notice.remove();
+      offer.act();
+    };
+  }
   if (!lasting) setTimeout(() => notice.remove(), 6000 + 80 * text.length);
+  return notice;
+}
+
+export function showProgress(text, cancel) {
+  const bar = element("progress", { value: 0 });
+  const notice = show("notice busy", text, "Cancel", cancel, bar);
+  return {
+    advance: (share) => (bar.value = share),
+    /** For work whose end cannot be foreseen. */
+    stall(doing) {
+      bar.removeAttribute("value");
+      one("p", notice).textContent = doing;
+    },
+    close: () => notice.remove(),
+  };
 }
 
 export const complain = (error) => notify(error.message ?? error, { problem: true });

@@ -6,7 +6,7 @@ A reference is `sha256:<digest>`, then optionally `:<the file's name>` for peopl
 import hashlib
 import re
 import threading
-from collections import OrderedDict
+from collections import OrderedDict, defaultdict
 from pathlib import Path
 
 from perturber.errors import PerturberError
@@ -14,7 +14,8 @@ from perturber.files import data_dir, write_file
 
 _REFERENCE = re.compile(r"sha256:(?P<digest>[0-9a-f]{64})(?::(?P<name>[^\n]{1,255}))?")
 _MOST_HELD = 128
-_held: OrderedDict[str, bytes] = OrderedDict()
+# By name, so that a webcam's frames and an attack's overlays do not push each other out.
+_held: defaultdict[str, OrderedDict[str, bytes]] = defaultdict(OrderedDict)
 _held_lock = threading.Lock()
 
 
@@ -40,14 +41,15 @@ def put(data: bytes, name: str = "") -> str:
     return reference
 
 
-def hold(data: bytes) -> str:
+def hold(data: bytes, name: str = "") -> str:
     """Remember `data` for a while, in memory. `keep` makes it last."""
-    reference = _reference(data, "")
+    reference = _reference(data, name)
     with _held_lock:
-        _held[reference] = data
-        _held.move_to_end(reference)
-        while len(_held) > _MOST_HELD:
-            _held.popitem(last=False)
+        held = _held[name]
+        held[reference] = data
+        held.move_to_end(reference)
+        while len(held) > _MOST_HELD:
+            held.popitem(last=False)
     return reference
 
 
@@ -55,12 +57,16 @@ def keep(reference: str) -> None:
     put(get(reference))
 
 
+def is_held(reference: str) -> bool:
+    return _from_memory(reference) is not None
+
+
 def has(reference: str) -> bool:
-    return reference in _held or _from_disk(reference) is not None
+    return is_held(reference) or _from_disk(reference) is not None
 
 
 def get(reference: str) -> bytes:
-    data = _held.get(reference) or _from_disk(reference)
+    data = _from_memory(reference) or _from_disk(reference)
     if data is None:
         raise PerturberError(
             f"The file {describe(reference)!r} is not in this machine's store. "
@@ -82,6 +88,11 @@ def _parts(reference: str) -> re.Match[str]:
 
 def _path(reference: str) -> Path:
     return data_dir() / "store" / digest_of(reference)
+
+
+def _from_memory(reference: str) -> bytes | None:
+    held = _held.get(_parts(reference)["name"] or "")
+    return held.get(reference) if held else None
 
 
 def _from_disk(reference: str) -> bytes | None:

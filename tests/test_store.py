@@ -24,6 +24,15 @@ def test_what_is_only_held_reaches_the_disk_when_kept():
     assert on_disk(b"passing").exists()
 
 
+def test_what_is_held_under_one_name_does_not_push_out_the_rest():
+    overlay, *frames = store.hold(b"overlay"), *(store.hold(b"%d" % n, "film") for n in range(200))
+    assert [store.has(reference) for reference in (overlay, frames[0], frames[-1])] == [
+        True,
+        False,
+        True,
+    ]
+
+
 def test_a_damaged_file_is_reported_and_mended_by_loading_it_again():
     reference = store.put(b"whole", "photo.jpg")
     on_disk(b"whole").write_bytes(b"who")

@@ -64,4 +64,4 @@ def _name_and_value(setting: str) -> tuple[str, str]:
     name, equals, value = setting.partition("=")
     if not equals:
         raise PerturberError(f"--set takes NAME=VALUE, such as yaw=20, not {setting[:80]!r}.")
-    return name.strip(), value
+    return name.strip().lower(), value

@@ -16,6 +16,7 @@ def parse_state(data: bytes, name: str) -> dict[str, Any]:
     """The factors that the file sets, not yet validated."""
 
     def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        pairs = [(key.strip().lower(), value) for key, value in pairs]
         for key, count in Counter(key for key, _ in pairs).items():
             if count > 1:
                 raise PerturberError(f"{name} sets {key[:60]!r} more than once.")
@@ -39,7 +40,7 @@ def parse_state(data: bytes, name: str) -> dict[str, Any]:
 
 
 def with_paths_from(folder: Path, values: dict[str, Any]) -> dict[str, Any]:
-    """An image's path counts from the state file, so that the two can move together."""
+    """A path counts from the state file, so that the two can move together."""
     moved = {
         name: folder / value
         for name, value in values.items()

@@ -99,10 +99,11 @@ def _part(
     triangles = triangulate(v[at_v], np.array(faces.sizes))
     corners = at_v[triangles]
     normals = None if at_vn is None else vn[at_vn[triangles]].astype(np.float32)
+    opacity = np.array([1, 1, 1, paint.colour[3]], np.float32)
     if paint.material.texture is not None and at_vt is not None:
         uv = from_top(np.nan_to_num(vt[at_vt[triangles]]) * paint.scale + paint.offset)
-        return Part(paint.material, v[corners], np.array([1, 1, 1, paint.colour[3]]), uv, normals)
+        return Part(paint.material, v[corners], opacity, uv, normals)
     colours = np.array(paint.colour)
     if np.isfinite(vertex_colours[at_v]).all():
-        colours = as_rgba(vertex_colours[corners]) * np.float32([1, 1, 1, paint.colour[3]])
+        colours = as_rgba(vertex_colours[corners]) * opacity
     return Part(paint.material, v[corners], colours, None, normals)

@@ -2,6 +2,7 @@
 
 import posixpath
 import unicodedata
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from itertools import takewhile
 
@@ -20,10 +21,18 @@ def folded(name: str) -> str:
     return unicodedata.normalize("NFC", name).casefold()
 
 
-class Source:
-    """`search(path)` gives the files among which that path may be. No other file is opened."""
+def namesakes_among(entries: Iterable[Entry]) -> Callable[[str], list[Entry]]:
+    """Gives the entries that have a path's last name, in any letter case."""
+    by_name = defaultdict(list)
+    for entry in entries:
+        by_name[folded(posixpath.basename(entry.path))].append(entry)
+    return lambda path: by_name.get(folded(posixpath.basename(path)), [])
 
-    def __init__(self, mesh: Entry, search: Callable[[str], Iterable[Entry]]) -> None:
+
+class Source:
+    """`search(path)` gives the files that a path may mean. No other file is opened."""
+
+    def __init__(self, mesh: Entry, search: Callable[[str], list[Entry]]) -> None:
         self.folder, self.name = posixpath.split(mesh.path)
         self.data = mesh.read()
         self.used = {self.name: self.data}
@@ -52,7 +61,7 @@ class Source:
                 _alike(own, wanted),
             )
 
-        namesakes = [e for e in self._search(path) if folded(e.path).split("/")[-1] == wanted[-1]]
+        namesakes = self._search(path)
         if not namesakes and leaves(place):
             raise PerturberError(
                 f"{self.name} names {path[:200]}, a path that leaves its folder. "

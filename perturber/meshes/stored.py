@@ -20,7 +20,7 @@ from perturber.errors import PerturberError, first_line
 from perturber.files import read_file
 from perturber.meshes import gltf, obj, ply, stl
 from perturber.meshes.parts import Model, Part, check_triangles
-from perturber.meshes.source import Source, folded
+from perturber.meshes.source import Source, folded, namesakes_among
 from perturber.meshes.uploads import Entry, check_sizes, checked, in_folder, in_zip, open_zip
 
 # Where an upload has several kinds, the earlier one carries more.
@@ -63,7 +63,7 @@ def keep(files: Iterable[Entry], name: str) -> Kept:
             entries = _unzipped(entries, name)
     if not (meshes := _meshes(entries)):
         raise PerturberError(f"{name} holds no mesh. Give a GLB, glTF, OBJ, PLY or STL file.")
-    return _keep(Source(meshes[0], lambda path: entries), meshes[1:])
+    return _keep(Source(meshes[0], namesakes_among(entries)), meshes[1:])
 
 
 def load(reference: str) -> Model:
@@ -76,7 +76,7 @@ def load(reference: str) -> Model:
     if archive.comment != _FORMAT:
         raise PerturberError(f"{name} comes from a newer Perturber. Upgrade to open it.")
     entries = in_zip(archive, name)
-    return _read(Source(entries[0], lambda path: entries))
+    return _read(Source(entries[0], namesakes_among(entries)))
 
 
 def _keep(source: Source, others: list[Entry]) -> Kept:
@@ -116,6 +116,8 @@ def _read(source: Source) -> Model:
         raise PerturberError(f"{source.name} is damaged: some coordinates are not finite numbers.")
     if not any(map(_has_area, parts)):
         raise PerturberError(f"{source.name} has no surface: every face is a point or a line.")
+    if any(part.material.texture is not None and part.uv is None for part in parts):
+        source.note(f"Some faces of {source.name} lack texture coordinates, so they are plain.")
     return Model(parts, source.notices)
 
 
@@ -148,7 +150,7 @@ def _unzipped(entries: list[Entry], name: str) -> list[Entry]:
     return checked(found, name)
 
 
-def _near(folder: Path, path: str) -> Iterable[Entry]:
+def _near(folder: Path, path: str) -> list[Entry]:
     """A mesh's folder may be all of Downloads, so only the likely subfolders are searched."""
     likely = {"textures", *folded(path).split("/")}
-    return in_folder(folder, lambda name: folded(name) in likely)
+    return namesakes_among(in_folder(folder, lambda name: folded(name) in likely))(path)

@@ -128,12 +128,14 @@ def _unit(vectors: np.ndarray) -> np.ndarray:
 
 def _finishes(parts: list[Part], see_through: set[Part]) -> tuple[np.ndarray, MipMap]:
     texels, levels = [np.zeros((1, 4), np.uint8)], [np.array([(0, 1, 1)], np.int64)]
-    places = {}
+    places, texel_count, level_count = {}, 1, 1
     for key, texture in _textures(parts).items():
         mipmap = mipmap_of(texture)
-        places[key] = sum(map(len, levels)), len(mipmap.levels)
-        levels.append(mipmap.levels + np.array([sum(map(len, texels)), 0, 0]))
+        places[key] = level_count, len(mipmap.levels)
+        levels.append(mipmap.levels + np.array([texel_count, 0, 0]))
         texels.append(mipmap.texels)
+        texel_count += len(mipmap.texels)
+        level_count += len(mipmap.levels)
     rows = [
         (
             *places.get(id(_texture(part)), (0, 0)),

@@ -15,7 +15,7 @@ from perturber.scene.mesh import OwnShape, Shape
 from perturber.scene.own import Coat, OwnObject
 from perturber.scene.own_surface import between, colour_at
 from perturber.scene.raster import Fragments, rasterise
-from perturber.scene.raster_builtin import Vector, corners_of, cross, dot, vector
+from perturber.scene.raster_builtin import Vector, corners_of, cross, dot, transformed, vector
 from perturber.scene.shading import PLAIN_WHITE, SUPERSAMPLING, Look
 from perturber.scene.texture import Volume, look_up, mix
 
@@ -30,7 +30,7 @@ class Layers(NamedTuple):
 
 
 def layers_of(renderer: str, shape: Shape, own: OwnObject, camera: Camera, size: int) -> Layers:
-    vertices = camera.to_view(shape.positions)
+    vertices = transformed(shape.positions, camera.eye, camera.axes)
 
     def nearest(start: int, stop: int, layers: int) -> Fragments:
         faces, numbers = shape.faces[start:stop], None
@@ -108,7 +108,8 @@ def _of_corners(corners: np.ndarray, face: int, at: int, scale: float) -> Vector
     return _times((corners[face, 0, at], corners[face, 1, at], corners[face, 2, at]), scale)
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+# Not all of fast maths: a face seen edge-on gives infinities.
+@njit(cache=True, nogil=True, error_model="numpy", fastmath={"arcp", "contract", "reassoc", "nsz"})
 def _shade(
     layers: Layers,
     positions: np.ndarray,
@@ -140,7 +141,7 @@ def _shade(
                 count < panes.shape[2] and 0 < pane_depth[row, column, count] <= farthest * 1.00001
             ):
                 count += 1
-            unhidden = 1.0
+            unhidden, last_depth, last_finish = 1.0, 0.0, -1
             for layer in range(count + has_solid):
                 if layer < count:
                     face, depth = panes[row, column, layer], pane_depth[row, column, layer]
@@ -154,6 +155,9 @@ def _shade(
                         solid_weights[row, column, 0, 0],
                         solid_weights[row, column, 0, 1],
                     )
+                # A sample on an edge meets both its faces, and must not be darkened twice.
+                if finish_of[face] == last_finish and depth <= last_depth * 1.000001:
+                    continue
                 weights = (float(first), float(second), 1.0 - first - second)
                 a, b, c = corners_of(positions, faces, face)
                 a, b, c = _times(a, 1.0), _times(b, 1.0), _times(c, 1.0)
@@ -167,9 +171,11 @@ def _shade(
                 if finish["levels"]:
                     us = _of_corners(corners, face, 3, levels[finish["first_level"], 1] * 1.0)
                     vs = _of_corners(corners, face, 4, levels[finish["first_level"], 2] * 1.0)
+                    span = 1.0
                     for step in (across, down):
-                        span = _texels_spanned(_times(step, depth), ray, edges, facing, us, vs)
-                        level = max(level, 0.5 * math.log2(span)) if span > 1 else level
+                        wide = _texels_spanned(_times(step, depth), ray, edges, facing, us, vs)
+                        span = wide if wide > span else span
+                    level = 0.5 * math.log2(np.float32(span))
                 red, green, blue, alpha = colour_at(
                     corners, texels, levels, finish, face, weights, level
                 )
@@ -204,5 +210,6 @@ def _shade(
                     picture[top, left, channel] += share * colour[channel]
                 picture[top, left, 3] += share
                 unhidden *= 1 - alpha
+                last_depth, last_finish = depth, finish_of[face]
                 if unhidden <= 0:
                     break

@@ -18,6 +18,8 @@ Vector = tuple[float, float, float]
 _FACE_BITS = 24
 _LAST_FACE = 2**_FACE_BITS - 1
 _NEARNESS_STEPS = 2.0**38
+# For more, BLAS wakes threads that cost many times the work, and then spin against the models'.
+_MANY_VERTICES = 50_000
 
 
 def rasterise(
@@ -39,7 +41,21 @@ def rasterise(
 def to_pixel_space(vertices: np.ndarray, size: int, focal: float) -> np.ndarray:
     """(column · z, row · z, z), so that the ray through a pixel's centre is (column, row, 1)."""
     scale, centre = -focal * size / 2, (size - 1) / 2
-    return vertices @ np.array([[scale, 0, 0], [0, scale, 0], [centre, centre, 1]])
+    matrix = np.array([[scale, 0, 0], [0, scale, 0], [centre, centre, 1]])
+    if len(vertices) < _MANY_VERTICES:
+        return vertices @ matrix
+    return transformed(vertices, np.zeros(3), matrix)
+
+
+@njit(cache=True, nogil=True)
+def transformed(points: np.ndarray, origin: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+    """(points - origin) @ matrix, in the matrix's precision."""
+    moved = np.empty((len(points), 3), matrix.dtype)
+    for n in range(len(points)):
+        x, y, z = points[n, 0] - origin[0], points[n, 1] - origin[1], points[n, 2] - origin[2]
+        for axis in range(3):
+            moved[n, axis] = x * matrix[0, axis] + y * matrix[1, axis] + z * matrix[2, axis]
+    return moved
 
 
 @njit(cache=True, inline="always")

@@ -18,10 +18,9 @@ from perturber.export.frames import (
 )
 from perturber.export.links import decode_link
 from perturber.export.state_files import parse_state
-from perturber.images import decode_image
 from perturber.nets.catalogue import bases
 from perturber.scene.raster import has_pytorch3d
-from perturber.state import DEFAULT, FACTORS, State, looks_like_a_path
+from perturber.state import DEFAULT, FACTORS, State, keep_image, looks_like_a_path
 from perturber.ui.studio import Studio
 from perturber.ui.view import Row, View
 
@@ -138,11 +137,6 @@ def _as_far_as_possible(state: State, notices: list[str]) -> State:
     return state.replace(**changes)
 
 
-def keep_image(data: bytes, name: str) -> str:
-    decode_image(data, name)
-    return store.put(data, name)
-
-
 def open_file(data: bytes, name: str) -> dict[str, Any]:
     """A saved frame or a state file gives a state. Any other image becomes the photo."""
     if name.lower().endswith(".json") and not data.startswith(PNG_SIGNATURE):
@@ -157,6 +151,8 @@ def open_file(data: bytes, name: str) -> dict[str, Any]:
     try:
         frame = decode_frame(data, name)
     except NotASavedFrame as reason:
-        return {"photo": keep_image(data, name), "notice": f"{reason.cause} It is now the photo."}
+        # Only a PNG may have been meant as a saved frame.
+        cause = f"{reason.cause} It" if data.startswith(PNG_SIGNATURE) else name
+        return {"photo": keep_image(data, name), "notice": f"{cause} is now the photo."}
     saved = store.put(data, name) if frame.difference() else None
     return {"state": frame.state.model_dump(), "saved": saved}

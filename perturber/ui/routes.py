@@ -2,33 +2,19 @@
 
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Body, Depends, Request, Response, WebSocket
+from fastapi import APIRouter, Body, Request, Response, WebSocket
 from fastapi.responses import JSONResponse
 from plotly.offline import get_plotlyjs
 
 from perturber.explain import groups
-from perturber.files import MAX_FILE_BYTES, over_limit
 from perturber.state import State
 from perturber.ui.exports import export_routes, tray_routes
 from perturber.ui.live import Tab
-from perturber.ui.opening import Start, follow_link, keep_image, open_file
+from perturber.ui.opening import Start, follow_link
 from perturber.ui.studio import Studio
+from perturber.ui.uploads import upload_routes
 
 Text = Annotated[str, Body(embed=True)]
-
-
-async def _uploaded(request: Request, name: str) -> bytes:
-    if int(request.headers.get("content-length", 0)) > MAX_FILE_BYTES:
-        raise over_limit(name)
-    data = bytearray()
-    async for chunk in request.stream():
-        data += chunk
-        if len(data) > MAX_FILE_BYTES:
-            raise over_limit(name)
-    return bytes(data)
-
-
-Upload = Annotated[bytes, Depends(_uploaded)]
 
 
 async def explain(_request: Request, error: Exception) -> Response:
@@ -40,6 +26,7 @@ def routes(studio: Studio, start: Start) -> APIRouter:
     router = APIRouter(prefix="/_perturber")
     router.include_router(export_routes(studio))
     router.include_router(tray_routes())
+    router.include_router(upload_routes())
 
     @router.websocket("/live")
     async def live(socket: WebSocket) -> None:
@@ -52,14 +39,6 @@ def routes(studio: Studio, start: Start) -> APIRouter:
     @router.post("/shader")
     def shader(text: Text) -> dict[str, str]:
         return {"shader": State(shader=text).shader}
-
-    @router.post("/image")
-    def image(data: Upload, name: str) -> dict[str, str]:
-        return {"reference": keep_image(data, name)}
-
-    @router.post("/open")
-    def open_any(data: Upload, name: str) -> dict[str, Any]:
-        return open_file(data, name)
 
     @router.get("/plotly.js")
     def plotly() -> Response:

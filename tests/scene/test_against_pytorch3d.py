@@ -9,10 +9,11 @@ import pytest
 
 from perturber import PerturberError, State, render
 from perturber.nets.runtime import respond_eagerly, top_classes
-from perturber.scene import compose, raster
+from perturber.scene import compose, own_shading, raster
 from perturber.scene.camera import FOCAL, NEAR, camera_of
 from perturber.scene.mesh import shape_of
 from perturber.scene.raster import Fragments, rasterise
+from tests.mesh_files import Gltf, picture
 
 
 @pytest.fixture
@@ -81,6 +82,23 @@ def test_pytorch3ds_fragments_give_the_same_prediction(theirs, inception, monkey
     )
     assert ours.label == expected.label == "German shepherd"
     assert ours.probability == pytest.approx(expected.probability, abs=0.005)
+
+
+def test_pytorch3ds_fragments_draw_an_own_mesh_with_alpha(theirs, tmp_path, monkeypatch):
+    gltf = Gltf()
+    gltf.square(texture=gltf.texture(picture()))
+    for place, colour in ((0.4, (1, 1, 1, 0.5)), (0.8, (0, 0, 0, 0.3))):
+        gltf.square(colour, material={"alphaMode": "BLEND"}, translation=[0, 0, place])
+    state, asked = State(object=gltf.save(tmp_path)), []
+    builtin = render(state)
+
+    def in_its_place(renderer, *arguments):
+        asked.append(renderer)
+        return theirs(*arguments)
+
+    monkeypatch.setattr(own_shading, "rasterise", in_its_place)
+    assert np.abs(builtin.astype(int) - render(state.replace(renderer="pytorch3d"))).mean() < 0.01
+    assert asked == ["pytorch3d"] * 2
 
 
 def test_a_missing_pytorch3d_says_how_to_get_it(monkeypatch):

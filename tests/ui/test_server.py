@@ -37,3 +37,24 @@ def test_the_page_cannot_name_a_path(client, samples):
     answer = client.post("/_perturber/link", json={"text": link}).json()
     assert answer["view"]["rows"][0]["model"] == "inception-v1"
     assert answer["notices"][0].startswith("There is no model")
+
+
+def test_the_page_cannot_name_a_mesh_by_its_path(client, samples):
+    path = str(samples / "mesh-v1.zip")
+    answer = client.post("/_perturber/export", json={"state": {"object": path}}).json()
+    assert answer["error"].startswith("object must be")
+    answer = client.post("/_perturber/mesh/notices", json={"reference": path}).json()
+    assert "is not a reference" in answer["error"]
+
+
+@pytest.mark.parametrize(
+    ("body", "message"),
+    [
+        (b"v 0 0 0", "did not come with its list"),
+        (b'[["a.obj", 99]]\nv 0 0 0', "did not arrive whole"),
+        (b'[["a.obj", 600000000]]\n', "over the limit of 500 MB"),
+        (b'[["../a.obj", 1]]\nv', "leaves its folder"),
+    ],
+)
+def test_a_faulty_upload_is_refused(client, body, message):
+    assert message in client.post("/_perturber/mesh?name=a.obj", content=body).json()["error"]

@@ -5,7 +5,7 @@ from typing import Any
 
 from dash import html
 
-from perturber.factors import Backdrop, Choice, Code, Factor, Number, Photo
+from perturber.factors import Backdrop, Choice, Code, Factor, Number, Photo, Subject
 from perturber.state import FACTORS, GROUPS, factors_in
 from perturber.ui.panels import attack
 from perturber.ui.panels.widgets import attributes, button, field, icon_button, menu
@@ -78,6 +78,14 @@ def _(factor: Choice) -> list[Any]:
 
 
 @_controls.register
+def _(factor: Subject) -> list[Any]:
+    return [
+        menu(_full_name(factor), [(name, name) for name in factor.options], title=factor.help),
+        icon_button("upload", "Use a mesh of your own: GLB, glTF, OBJ, PLY, STL or a zip"),
+    ]
+
+
+@_controls.register
 def _(factor: Backdrop) -> list[Any]:
     return [
         menu(_full_name(factor), [(name, name) for name in factor.options], title=factor.help),
@@ -88,7 +96,10 @@ def _(factor: Backdrop) -> list[Any]:
 
 @_controls.register
 def _(factor: Photo) -> list[Any]:
-    return [button("", factor.help, className="upload")]
+    return [
+        button("", factor.help, className="upload"),
+        icon_button("webcam", "Use the webcam, or stop it on the present frame"),
+    ]
 
 
 @_controls.register

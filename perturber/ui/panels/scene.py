@@ -19,4 +19,9 @@ def panel() -> html.Section:
     pinned = html.Canvas(id="pinned", width=FRAME_SIZE, height=FRAME_SIZE)
     before = html.Div([pinned, html.Span("Pinned")], id="before")
     difference = html.P(id="difference", role="status")
-    return html.Section([before, frame, changes.panel(), hint, difference], id="scene")
+    zones = [
+        html.Div([html.B("Mesh or photo"), "or a saved frame"]),
+        html.Div(html.B("Background"), **attributes(data_drop="background")),
+    ]
+    parts = [before, frame, changes.panel(), hint, difference, html.Div(zones, id="drop-zones")]
+    return html.Section(parts, id="scene")
