@@ -5,7 +5,6 @@ import { loose, open, openBackground } from "./files.js";
 import { complain } from "./notices.js";
 
 const MOST_FILES = 10_000;
-const TAKES_BACKGROUND = "[data-drop=background], [data-group=Background]";
 const carriesFiles = (event) => event.dataTransfer.types.includes("Files");
 const promised = (call) => new Promise(call);
 
@@ -31,6 +30,13 @@ async function filesOf({ items, files }) {
   return found;
 }
 
+function zoneAt({ clientX: x, clientY: y }) {
+  return all("#drop-zones div, [data-group=Background]").find((zone) => {
+    const { left, right, top, bottom } = zone.getBoundingClientRect();
+    return left < x && x < right && top < y && y < bottom;
+  });
+}
+
 function showZones(dropping, over) {
   one("#page").classList.toggle("dropping", dropping);
   for (const zone of all("#drop-zones div")) zone.classList.toggle("over", zone === over);
@@ -38,10 +44,11 @@ function showZones(dropping, over) {
 
 export function bindDropping() {
   let timer;
+  addEventListener("dragenter", (event) => carriesFiles(event) && event.preventDefault());
   addEventListener("dragover", (event) => {
     if (!carriesFiles(event)) return;
     event.preventDefault();
-    showZones(true, event.target);
+    showZones(true, zoneAt(event));
     // Browsers repeat dragover while a drag lasts, but do not all say when it is given up.
     clearTimeout(timer);
     timer = setTimeout(showZones, 600, false);
@@ -49,9 +56,9 @@ export function bindDropping() {
   addEventListener("drop", (event) => {
     if (!carriesFiles(event)) return;
     event.preventDefault();
-    const use = event.target.closest?.(TAKES_BACKGROUND) ? openBackground : open;
+    const behind = zoneAt(event)?.matches("[data-drop=background], [data-group=Background]");
     showZones(false);
-    filesOf(event.dataTransfer).then(use).catch(complain);
+    filesOf(event.dataTransfer).then(behind ? openBackground : open).catch(complain);
   });
   addEventListener("paste", (event) => {
     const { files, types } = event.clipboardData;

@@ -11,6 +11,8 @@ _SEND = """(target, [kind, files]) => {
     const data = new DataTransfer();
     for (const [name, bytes] of files) data.items.add(new File([new Uint8Array(bytes)], name));
     const options = { dataTransfer: data, clipboardData: data, bubbles: true, cancelable: true };
+    const { x, y } = target.getBoundingClientRect();
+    Object.assign(options, { clientX: x + 50, clientY: y + 50 });
     target.dispatchEvent(new (kind === "drop" ? DragEvent : ClipboardEvent)(kind, options));
 }"""
 # A wide picture whose central square is teal, with a speck that makes each frame new.
