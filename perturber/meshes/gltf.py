@@ -7,11 +7,13 @@ import numpy as np
 from trimesh.transformations import quaternion_matrix
 
 from perturber.errors import PerturberError
+from perturber.files import OverLimit
 from perturber.meshes.gltf_data import Document, Json, extension
 from perturber.meshes.gltf_materials import Paint, paint_of
 from perturber.meshes.parts import PLAIN_GREY, Part, as_rgba, check_triangles
 from perturber.meshes.source import Source
 
+MAX_PARTS = 100_000  # Nodes may repeat a mesh, so a small file can ask for any number.
 _TRIANGLES, _STRIP, _FAN = 4, 5, 6
 # A file may require these, and still show its shape and colours.
 _BEARABLE = (
@@ -30,14 +32,7 @@ def read(source: Source) -> list[Part]:
                 "Export it without that; Draco compression works."
             )
     worlds = _worlds(tree)
-    drawn = [
-        (number, primitive)
-        for number in worlds
-        if "mesh" in (node := tree["nodes"][number])
-        for primitive in tree["meshes"][node["mesh"]]["primitives"]
-        if primitive.get("mode", _TRIANGLES) >= _TRIANGLES and "POSITION" in primitive["attributes"]
-    ]
-    check_triangles(sum(_count(tree, tree["nodes"][n], p) for n, p in drawn), source.name)
+    drawn = _drawn(tree, worlds, source.name)
     paint = cache(lambda n: paint_of(document, {} if n is None else tree["materials"][n]))
     return [
         part
@@ -77,12 +72,24 @@ def _instancing(node: Json) -> Json:
     return extension(node, "EXT_mesh_gpu_instancing").get("attributes", {})
 
 
-def _count(tree: Json, node: Json, primitive: Json) -> int:
-    """Triangles, from the JSON alone, so that a refusal is quick."""
-    accessors = tree["accessors"]
-    corners = accessors[primitive.get("indices", primitive["attributes"]["POSITION"])]["count"]
-    copies = max((accessors[n]["count"] for n in _instancing(node).values()), default=1)
-    return copies * (corners // 3 if primitive.get("mode", _TRIANGLES) == _TRIANGLES else corners)
+def _drawn(tree: Json, worlds: dict[int, np.ndarray], name: str) -> list[tuple[int, Json]]:
+    """Each node with each of its primitives, counted from the JSON so that a refusal is quick."""
+    drawn, parts, triangles = [], 0, 0
+    for number in worlds:
+        if "mesh" not in (node := tree["nodes"][number]):
+            continue
+        accessors = tree["accessors"]
+        copies = max([1, *(accessors[n]["count"] for n in _instancing(node).values())])
+        for primitive in tree["meshes"][node["mesh"]]["primitives"]:
+            if (parts := parts + copies) > MAX_PARTS:
+                raise OverLimit(f"{name} is over the limit of {MAX_PARTS:,} parts. Join some.")
+            mode, named = primitive.get("mode", _TRIANGLES), primitive["attributes"]
+            if mode >= _TRIANGLES and "POSITION" in named:
+                corners = accessors[primitive.get("indices", named["POSITION"])]["count"]
+                triangles += copies * (corners // 3 if mode == _TRIANGLES else corners - 2)
+                check_triangles(triangles, name)
+                drawn.append((number, primitive))
+    return drawn
 
 
 def _triangles(indices: np.ndarray, mode: int) -> np.ndarray:

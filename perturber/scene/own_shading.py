@@ -20,6 +20,10 @@ from perturber.scene.shading import PLAIN_WHITE, SUPERSAMPLING, Look
 from perturber.scene.texture import Volume, look_up, mix
 
 _SEE_THROUGH_LAYERS = 8
+# Not all of fast maths: a face seen edge-on gives infinities.
+_FAST = {"arcp", "contract", "reassoc", "nsz", "afn"}
+# A batch has a column for each hit. These are its rows, or the first of two, three or four.
+_WEIGHTS, _DEPTH, _POINT, _NORMAL, _LEVEL, _COLOUR, _ALPHA, _ROWS = 0, 2, 3, 6, 9, 10, 14, 15
 
 
 class Layers(NamedTuple):
@@ -27,6 +31,14 @@ class Layers(NamedTuple):
 
     solid: Fragments
     see_through: Fragments
+
+
+class _Surface(NamedTuple):
+    positions: np.ndarray
+    faces: np.ndarray
+    turn: np.ndarray
+    coat: Coat
+    blur: Volume
 
 
 def layers_of(renderer: str, shape: Shape, own: OwnObject, camera: Camera, size: int) -> Layers:
@@ -87,8 +99,8 @@ def shade_own(
     picture = np.zeros((fine // SUPERSAMPLING, fine // SUPERSAMPLING, 4), np.float32)
     # The eye, and how a ray of depth 1 changes from one sample to the next, across and down.
     optics = np.vstack([camera.eye, camera.axes.T[:2] * (2 / FOCAL / fine)]).astype(float)
-    geometry = shape.positions, shape.faces, shape.turn
-    in_lanes(partial(_shade, layers, *geometry, own.coat, blur, optics, look, picture))
+    surface = _Surface(shape.positions, shape.faces, shape.turn, own.coat, blur)
+    in_lanes(partial(_shade, layers, surface, optics, look, picture))
     return cv2.cvtColor(picture, cv2.COLOR_RGBA2RGB), cv2.extractChannel(picture, 3)
 
 
@@ -108,108 +120,156 @@ def _of_corners(corners: np.ndarray, face: int, at: int, scale: float) -> Vector
     return _times((corners[face, 0, at], corners[face, 1, at], corners[face, 2, at]), scale)
 
 
-# Not all of fast maths: a face seen edge-on gives infinities.
-@njit(cache=True, nogil=True, error_model="numpy", fastmath={"arcp", "contract", "reassoc", "nsz"})
+@njit(cache=True, nogil=True)
 def _shade(
     layers: Layers,
-    positions: np.ndarray,
-    faces: np.ndarray,
-    turn: np.ndarray,
-    coat: Coat,
-    blur: Volume,
+    surface: _Surface,
     optics: np.ndarray,
     look: Look,
     picture: np.ndarray,
     lane: int,
     lanes: int,
 ) -> None:
-    """Each sample's layers from front to back, down to the first solid one."""
-    corners, finish_of, finishes, (texels, levels) = coat
+    """A row's hits go through each step together, since short, plain loops run far faster."""
+    size = len(layers.solid.face)
+    batch = np.empty((_ROWS, size * (_SEE_THROUGH_LAYERS + 1)), np.float32)
+    columns, hit_faces = np.empty((2, batch.shape[1]), np.int32)
+    for row in range(size):
+        if row // SUPERSAMPLING % lanes == lane:
+            hits = hit_faces[: _gather(layers, row, columns, hit_faces, batch)]
+            _locate(surface, optics, hits, batch)
+            _paint(surface, hits, batch)
+            _light(look, vector(optics, 0), len(hits), batch)
+            _compose(surface.coat.finish_of, hits, columns, batch, picture[row // SUPERSAMPLING])
+
+
+@njit(cache=True)
+def _gather(
+    layers: Layers, row: int, columns: np.ndarray, faces: np.ndarray, batch: np.ndarray
+) -> int:
+    """Each sample's hits from front to back, down to the solid one. Gives their number."""
     (solid, solid_weights, solid_depth), (panes, pane_weights, pane_depth) = layers
-    cells, origin, spacing, blur_share = blur
+    count = 0
+    for column in range(len(solid)):
+        has_solid = solid.shape[2] > 0 and solid[row, column, 0] >= 0
+        # A decal that lies in a solid face is in front of it.
+        farthest = solid_depth[row, column, 0] * 1.00001 if has_solid else np.inf
+        for layer in range(panes.shape[2]):
+            if not 0 < pane_depth[row, column, layer] <= farthest:
+                break
+            columns[count], faces[count] = column, panes[row, column, layer]
+            batch[_DEPTH, count] = pane_depth[row, column, layer]
+            for corner in range(2):
+                batch[_WEIGHTS + corner, count] = pane_weights[row, column, layer, corner]
+            count += 1
+        if has_solid:
+            columns[count], faces[count] = column, solid[row, column, 0]
+            batch[_DEPTH, count] = solid_depth[row, column, 0]
+            for corner in range(2):
+                batch[_WEIGHTS + corner, count] = solid_weights[row, column, 0, corner]
+            count += 1
+    return count
+
+
+@njit(cache=True, inline="always")
+def _get(batch: np.ndarray, at: int, n: int) -> Vector:
+    return np.float64(batch[at, n]), np.float64(batch[at + 1, n]), np.float64(batch[at + 2, n])
+
+
+@njit(cache=True, inline="always")
+def _put(batch: np.ndarray, at: int, n: int, value: Vector) -> None:
+    batch[at, n], batch[at + 1, n], batch[at + 2, n] = value
+
+
+@njit(cache=True, inline="always")
+def _weights(batch: np.ndarray, n: int) -> Vector:
+    first, second, _ = _get(batch, _WEIGHTS, n)
+    return first, second, 1 - first - second
+
+
+@njit(cache=True, error_model="numpy", fastmath=_FAST)
+def _locate(surface: _Surface, optics: np.ndarray, hits: np.ndarray, batch: np.ndarray) -> None:
+    """Each hit's point, its normal on the side that is seen, and its mip level."""
+    positions, faces, turn, (corners, finish_of, finishes, (_, levels)), _blur = surface
     eye, across, down = vector(optics, 0), vector(optics, 1), vector(optics, 2)
-    light = (float(look.light[0]), float(look.light[1]), float(look.light[2]))
     to_x, to_y, to_z = vector(turn.T, 0), vector(turn.T, 1), vector(turn.T, 2)
-    for row in range(len(solid)):
-        if row // SUPERSAMPLING % lanes != lane:
+    for n, face in enumerate(hits):
+        weights = _weights(batch, n)
+        a, b, c = corners_of(positions, faces, face)
+        a, b, c = _times(a, 1.0), _times(b, 1.0), _times(c, 1.0)  # In doubles, for tiny faces.
+        edges = _minus(b, a), _minus(c, a)
+        point = _minus(_minus(a, _times(edges[0], -weights[1])), _times(edges[1], -weights[2]))
+        ray, facing = _minus(point, eye), cross(edges[0], edges[1])
+        _put(batch, _POINT, n, point)
+
+        given = (
+            between(corners, face, 0, weights),
+            between(corners, face, 1, weights),
+            between(corners, face, 2, weights),
+        )
+        normal = (dot(given, to_x), dot(given, to_y), dot(given, to_z))
+        if dot(normal, normal) == 0:
+            normal = facing
+        side = -1.0 if dot(normal, facing) * dot(ray, facing) > 0 else 1.0
+        _put(batch, _NORMAL, n, _times(normal, side / math.sqrt(dot(normal, normal) + 1e-300)))
+
+        finish, span = finishes[finish_of[face]], 1.0
+        if finish["levels"]:
+            us = _of_corners(corners, face, 3, levels[finish["first_level"], 1] * 1.0)
+            vs = _of_corners(corners, face, 4, levels[finish["first_level"], 2] * 1.0)
+            for step in (across, down):
+                wide = _texels_spanned(_times(step, batch[_DEPTH, n]), ray, edges, facing, us, vs)
+                span = wide if wide > span else span
+        batch[_LEVEL, n] = span
+    for n in range(len(hits)):
+        batch[_LEVEL, n] = 0.5 * math.log2(batch[_LEVEL, n])
+
+
+@njit(cache=True, error_model="numpy", fastmath=_FAST)
+def _paint(surface: _Surface, hits: np.ndarray, batch: np.ndarray) -> None:
+    """Each hit's colour, gloss and alpha."""
+    corners, finish_of, finishes, (texels, levels) = surface.coat
+    cells, origin, spacing, blur_share = surface.blur
+    for n, face in enumerate(hits):
+        finish, level = finishes[finish_of[face]], np.float64(batch[_LEVEL, n])
+        found = colour_at(corners, texels, levels, finish, face, _weights(batch, n), level)
+        _put(batch, _COLOUR, n, found[:3])
+        batch[_COLOUR + 3, n], batch[_ALPHA, n] = finish["gloss"], found[3]
+    for n in range(len(hits) if blur_share else 0):
+        inside = _minus(_get(batch, _POINT, n), (origin[0], origin[1], origin[2]))
+        x, y, z = _times(inside, 1 / spacing)
+        soft = look_up(cells, x, y, z)
+        if soft[3] > 1e-6:  # A speck may have caught none of the blur's samples.
+            for channel in range(3):
+                sharp = batch[_COLOUR + channel, n]
+                batch[_COLOUR + channel, n] += blur_share * (soft[channel] / soft[3] - sharp)
+
+
+@njit(cache=True, error_model="numpy", fastmath=True)
+def _light(look: Look, eye: Vector, count: int, batch: np.ndarray) -> None:
+    light = (float(look.light[0]), float(look.light[1]), float(look.light[2]))
+    for n in range(count):
+        red, green, blue = _get(batch, _COLOUR, n)
+        plain = mix(PLAIN_WHITE, (red, green, blue, batch[_COLOUR + 3, n] * 1.0), look.texture)
+        x, y, z = _minus(eye, _get(batch, _POINT, n))
+        in_light = lit(plain, _get(batch, _NORMAL, n), unit(x, y, z), light, 1.0)
+        _put(batch, _COLOUR, n, mix(plain, in_light, look.lighting)[:3])
+
+
+@njit(cache=True)
+def _compose(
+    finish_of: np.ndarray, hits: np.ndarray, columns: np.ndarray, batch: np.ndarray, row: np.ndarray
+) -> None:
+    unhidden, last_depth, last_finish = 1.0, 0.0, -1
+    for n, face in enumerate(hits):
+        if n and columns[n] != columns[n - 1]:
+            unhidden, last_finish = 1.0, -1
+        alpha, depth = batch[_ALPHA, n], batch[_DEPTH, n]
+        # A sample on an edge meets both its faces, and must not be darkened twice.
+        if alpha <= 0 or (finish_of[face] == last_finish and depth <= last_depth * 1.000001):
             continue
-        for column in range(len(solid)):
-            has_solid = solid.shape[2] > 0 and solid[row, column, 0] >= 0
-            farthest = solid_depth[row, column, 0] if has_solid else np.inf
-            count = 0
-            while (
-                count < panes.shape[2] and 0 < pane_depth[row, column, count] <= farthest * 1.00001
-            ):
-                count += 1
-            unhidden, last_depth, last_finish = 1.0, 0.0, -1
-            for layer in range(count + has_solid):
-                if layer < count:
-                    face, depth = panes[row, column, layer], pane_depth[row, column, layer]
-                    first, second = (
-                        pane_weights[row, column, layer, 0],
-                        pane_weights[row, column, layer, 1],
-                    )
-                else:
-                    face, depth = solid[row, column, 0], solid_depth[row, column, 0]
-                    first, second = (
-                        solid_weights[row, column, 0, 0],
-                        solid_weights[row, column, 0, 1],
-                    )
-                # A sample on an edge meets both its faces, and must not be darkened twice.
-                if finish_of[face] == last_finish and depth <= last_depth * 1.000001:
-                    continue
-                weights = (float(first), float(second), 1.0 - first - second)
-                a, b, c = corners_of(positions, faces, face)
-                a, b, c = _times(a, 1.0), _times(b, 1.0), _times(c, 1.0)
-                edges = _minus(b, a), _minus(c, a)
-                point = _minus(
-                    _minus(a, _times(edges[0], -weights[1])), _times(edges[1], -weights[2])
-                )
-                ray, facing = _minus(point, eye), cross(edges[0], edges[1])
-
-                finish, level = finishes[finish_of[face]], 0.0
-                if finish["levels"]:
-                    us = _of_corners(corners, face, 3, levels[finish["first_level"], 1] * 1.0)
-                    vs = _of_corners(corners, face, 4, levels[finish["first_level"], 2] * 1.0)
-                    span = 1.0
-                    for step in (across, down):
-                        wide = _texels_spanned(_times(step, depth), ray, edges, facing, us, vs)
-                        span = wide if wide > span else span
-                    level = 0.5 * math.log2(np.float32(span))
-                red, green, blue, alpha = colour_at(
-                    corners, texels, levels, finish, face, weights, level
-                )
-                if alpha <= 0:
-                    continue
-                surface = (red, green, blue, finish["gloss"])
-                if blur_share > 0:
-                    x, y, z = _times(_minus(point, (origin[0], origin[1], origin[2])), 1 / spacing)
-                    red, green, blue, present = look_up(cells, x, y, z)
-                    if present > 1e-6:  # A speck may have caught none of the blur's samples.
-                        soft = (red / present, green / present, blue / present, surface[3])
-                        surface = mix(surface, soft, blur_share)
-
-                given = (
-                    between(corners, face, 0, weights),
-                    between(corners, face, 1, weights),
-                    between(corners, face, 2, weights),
-                )
-                normal = (dot(given, to_x), dot(given, to_y), dot(given, to_z))
-                if dot(normal, normal) == 0:
-                    normal = facing
-                # Towards the side that is seen, whichever way the face is wound.
-                side = -1.0 if dot(normal, facing) * dot(ray, facing) > 0 else 1.0
-                normal = _times(normal, side / math.sqrt(dot(normal, normal) + 1e-300))
-                plain = mix(PLAIN_WHITE, surface, look.texture)
-                in_light = lit(plain, normal, unit(-ray[0], -ray[1], -ray[2]), light, 1.0)
-                colour = mix(plain, in_light, look.lighting)
-
-                share = unhidden * alpha / SUPERSAMPLING**2
-                top, left = row // SUPERSAMPLING, column // SUPERSAMPLING
-                for channel in range(3):
-                    picture[top, left, channel] += share * colour[channel]
-                picture[top, left, 3] += share
-                unhidden *= 1 - alpha
-                last_depth, last_finish = depth, finish_of[face]
-                if unhidden <= 0:
-                    break
+        share, left = unhidden * alpha / SUPERSAMPLING**2, columns[n] // SUPERSAMPLING
+        for channel in range(3):
+            row[left, channel] += share * batch[_COLOUR + channel, n]
+        row[left, 3] += share
+        unhidden, last_depth, last_finish = unhidden * (1 - alpha), depth, finish_of[face]

@@ -167,6 +167,7 @@ def test_draco_is_decoded(gltf, tmp_path):
         (lambda g: g["accessors"][0].update(count=3), "is damaged"),
         (lambda g: g["accessors"][2].update(count=9_000_000), "limit of 2,500,000 triangles"),
         (lambda g: (g.add("scenes", nodes=[0]), g["nodes"][0].update(children=[0])), "a tree"),
+        (lambda g: g.update(nodes=[{"mesh": 0}] * 100_001), "limit of 100,000 parts"),
         (lambda g: g["nodes"][0].update(scale=[0, 0, 0]), "has no surface"),
         (lambda g: g["meshes"][0]["primitives"][0].update(mode=0), "has no faces"),
     ],
