@@ -11,10 +11,10 @@ import numpy as np
 import trimesh
 from PIL import Image
 
-from benchmarks.page import drag_rate, playground
+from benchmarks.page import drag_rate, painted, playground
 from perturber.files import cache_dir
 
-_ROUNDS = 3
+_ROUNDS = 5
 
 
 def write_scan(path: Path, triangles: int = 500_000) -> None:
@@ -49,12 +49,18 @@ def main() -> None:
             page.wait_for_url("**/*scan.glb*")
             figures = {"upload_to_frame_s": perf_counter() - started}
             rates: dict[str, list[float]] = {"dog": [], "scan.glb": []}
+            costs: dict[str, list[float]] = {name: [] for name in rates}
             # In turns, so that other load on the machine falls on both.
             for name in list(rates) * _ROUNDS:
                 page.select_option("[data-factor=object] select", label=name)
+                page.wait_for_url(f"**/*object=*{name}*")
+                frames, seconds = painted(page), sum(server.cpu_times()[:2])
                 rates[name].append(drag_rate(page))
+                seconds = sum(server.cpu_times()[:2]) - seconds
+                costs[name].append(1000 * seconds / (painted(page) - frames))
             figures |= {f"{name}_fps": median(found) for name, found in rates.items()}
             figures["ratio"] = figures["scan.glb_fps"] / figures["dog_fps"]
+            figures |= {f"{name}_cpu_ms": median(found) for name, found in costs.items()}
             figures["server_gb"] = server.memory_info().rss / 1e9
     print(json.dumps({name: round(value, 2) for name, value in figures.items()}, indent=2))
 

@@ -22,8 +22,9 @@ from perturber.scene.texture import Volume, look_up, mix
 _SEE_THROUGH_LAYERS = 8
 # Not all of fast maths: a face seen edge-on gives infinities.
 _FAST = {"arcp", "contract", "reassoc", "nsz", "afn"}
-# A batch has a column for each hit. These are its rows, or the first of two, three or four.
-_WEIGHTS, _DEPTH, _POINT, _NORMAL, _LEVEL, _COLOUR, _ALPHA, _ROWS = 0, 2, 3, 6, 9, 10, 14, 15
+# A batch has a column for each hit. These are its rows, or the first of several.
+_WEIGHTS, _DEPTH, _POINT, _NORMAL, _LEVEL, _COLOUR, _ALPHA = 0, 2, 3, 6, 9, 10, 14
+_EDGES, _UV_EDGES, _ROWS = 15, 21, 25
 
 
 class Layers(NamedTuple):
@@ -104,22 +105,6 @@ def shade_own(
     return cv2.cvtColor(picture, cv2.COLOR_RGBA2RGB), cv2.extractChannel(picture, 3)
 
 
-@njit(cache=True, inline="always")
-def _texels_spanned(
-    step: Vector, ray: Vector, edges: tuple[Vector, Vector], facing: Vector, us: Vector, vs: Vector
-) -> float:
-    """Squared. `step` leads to the next sample at this depth, and `ray` on to the face's plane."""
-    on_face = _minus(step, _times(ray, dot(step, facing) / dot(ray, facing)))
-    b = dot(cross(on_face, edges[1]), facing) / dot(facing, facing)
-    c = dot(cross(edges[0], on_face), facing) / dot(facing, facing)
-    return dot((-b - c, b, c), us) ** 2 + dot((-b - c, b, c), vs) ** 2
-
-
-@njit(cache=True, inline="always")
-def _of_corners(corners: np.ndarray, face: int, at: int, scale: float) -> Vector:
-    return _times((corners[face, 0, at], corners[face, 1, at], corners[face, 2, at]), scale)
-
-
 @njit(cache=True, nogil=True)
 def _shade(
     layers: Layers,
@@ -137,7 +122,8 @@ def _shade(
     for row in range(size):
         if row // SUPERSAMPLING % lanes == lane:
             hits = hit_faces[: _gather(layers, row, columns, hit_faces, batch)]
-            _locate(surface, optics, hits, batch)
+            _locate(surface, hits, batch)
+            _orient(surface.turn, optics, len(hits), batch)
             _paint(surface, hits, batch)
             _light(look, vector(optics, 0), len(hits), batch)
             _compose(surface.coat.finish_of, hits, columns, batch, picture[row // SUPERSAMPLING])
@@ -188,40 +174,52 @@ def _weights(batch: np.ndarray, n: int) -> Vector:
 
 
 @njit(cache=True, error_model="numpy", fastmath=_FAST)
-def _locate(surface: _Surface, optics: np.ndarray, hits: np.ndarray, batch: np.ndarray) -> None:
-    """Each hit's point, its normal on the side that is seen, and its mip level."""
-    positions, faces, turn, (corners, finish_of, finishes, (_, levels)), _blur = surface
+def _locate(surface: _Surface, hits: np.ndarray, batch: np.ndarray) -> None:
+    """Each hit's point and normal, and two edges of its face, in space and in texels."""
+    positions, faces, _turn, (corners, finish_of, finishes, (_, levels)), _blur = surface
+    for n, face in enumerate(hits):
+        weights, level = _weights(batch, n), finishes[finish_of[face]]["first_level"]
+        a, b, c = corners_of(positions, faces, face)
+        for axis in range(3):
+            batch[_POINT + axis, n] = dot(weights, (a[axis], b[axis], c[axis]))
+            batch[_NORMAL + axis, n] = between(corners, face, axis, weights)
+        _put(batch, _EDGES, n, _minus(b, a))
+        _put(batch, _EDGES + 3, n, _minus(c, a))
+        for at in range(4):
+            axis, corner = at // 2, 1 + at % 2
+            change = corners[face, corner, 3 + axis] - corners[face, 0, 3 + axis]
+            batch[_UV_EDGES + at, n] = change * levels[level, 1 + axis]
+
+
+@njit(cache=True, inline="always")
+def _texels_spanned(batch: np.ndarray, n: int, step: Vector, ray: Vector, facing: Vector) -> float:
+    """Squared. `step` leads to the next sample at this depth, and `ray` on to the face's plane."""
+    on_face = _minus(step, _times(ray, dot(step, facing) / dot(ray, facing)))
+    b = dot(cross(on_face, _get(batch, _EDGES + 3, n)), facing) / dot(facing, facing)
+    c = dot(cross(_get(batch, _EDGES, n), on_face), facing) / dot(facing, facing)
+    du = b * batch[_UV_EDGES, n] + c * batch[_UV_EDGES + 1, n]
+    dv = b * batch[_UV_EDGES + 2, n] + c * batch[_UV_EDGES + 3, n]
+    return du * du + dv * dv
+
+
+@njit(cache=True, error_model="numpy", fastmath=_FAST)
+def _orient(turn: np.ndarray, optics: np.ndarray, count: int, batch: np.ndarray) -> None:
+    """Each hit's normal in the world, on the side that is seen, and its mip level."""
     eye, across, down = vector(optics, 0), vector(optics, 1), vector(optics, 2)
     to_x, to_y, to_z = vector(turn.T, 0), vector(turn.T, 1), vector(turn.T, 2)
-    for n, face in enumerate(hits):
-        weights = _weights(batch, n)
-        a, b, c = corners_of(positions, faces, face)
-        a, b, c = _times(a, 1.0), _times(b, 1.0), _times(c, 1.0)  # In doubles, for tiny faces.
-        edges = _minus(b, a), _minus(c, a)
-        point = _minus(_minus(a, _times(edges[0], -weights[1])), _times(edges[1], -weights[2]))
-        ray, facing = _minus(point, eye), cross(edges[0], edges[1])
-        _put(batch, _POINT, n, point)
-
-        given = (
-            between(corners, face, 0, weights),
-            between(corners, face, 1, weights),
-            between(corners, face, 2, weights),
-        )
+    for n in range(count):
+        ray, given = _minus(_get(batch, _POINT, n), eye), _get(batch, _NORMAL, n)
+        facing = cross(_get(batch, _EDGES, n), _get(batch, _EDGES + 3, n))
         normal = (dot(given, to_x), dot(given, to_y), dot(given, to_z))
-        if dot(normal, normal) == 0:
+        if dot(given, given) == 0:
             normal = facing
         side = -1.0 if dot(normal, facing) * dot(ray, facing) > 0 else 1.0
         _put(batch, _NORMAL, n, _times(normal, side / math.sqrt(dot(normal, normal) + 1e-300)))
-
-        finish, span = finishes[finish_of[face]], 1.0
-        if finish["levels"]:
-            us = _of_corners(corners, face, 3, levels[finish["first_level"], 1] * 1.0)
-            vs = _of_corners(corners, face, 4, levels[finish["first_level"], 2] * 1.0)
-            for step in (across, down):
-                wide = _texels_spanned(_times(step, batch[_DEPTH, n]), ray, edges, facing, us, vs)
-                span = wide if wide > span else span
-        batch[_LEVEL, n] = span
-    for n in range(len(hits)):
+        wide = _texels_spanned(batch, n, _times(across, batch[_DEPTH, n]), ray, facing)
+        high = _texels_spanned(batch, n, _times(down, batch[_DEPTH, n]), ray, facing)
+        span = wide if wide > high else high
+        batch[_LEVEL, n] = span if span > 1 else 1
+    for n in range(count):
         batch[_LEVEL, n] = 0.5 * math.log2(batch[_LEVEL, n])
 
 

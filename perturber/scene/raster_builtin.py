@@ -6,6 +6,7 @@ so for a face that reaches behind the camera, so clipping is a test of each pixe
 """
 
 import math
+from functools import reduce
 
 import numpy as np
 from numba import njit
@@ -18,8 +19,7 @@ Vector = tuple[float, float, float]
 _FACE_BITS = 24
 _LAST_FACE = 2**_FACE_BITS - 1
 _NEARNESS_STEPS = 2.0**38
-# For more, BLAS wakes threads that cost many times the work, and then spin against the models'.
-_MANY_VERTICES = 50_000
+_MANY = 50_000  # Vertices or faces: a scan's, and no built-in object's.
 
 
 def rasterise(
@@ -30,20 +30,41 @@ def rasterise(
     barycentric = np.empty((size, size, layers, 3), np.float32)
     depth = np.empty((size, size, layers), np.float32)
 
+    found = (
+        _nearest_of_many(points, faces, near, size) if layers == 1 and len(faces) > _MANY else None
+    )
+
     def draw(lane: int, lanes: int) -> None:
-        hits = _hits(points, faces, near, size, layers, lane, lanes)
+        if found is None:
+            hits = _hits(points, faces, near, size, layers, lane, lanes)
+        else:
+            hits = found[lane::lanes].copy()
         _resolve(points, faces, hits, lane, lanes, face, barycentric, depth)
 
     in_lanes(draw)
     return face, barycentric, depth
 
 
+def _nearest_of_many(points: np.ndarray, faces: np.ndarray, near: float, size: int) -> np.ndarray:
+    """Tiny faces cost more to set up than to fill, so here the lanes share faces, and not rows."""
+    shares = []
+
+    def draw(lane: int, lanes: int) -> None:
+        start, stop = len(faces) * lane // lanes, len(faces) * (lane + 1) // lanes
+        hits = _hits(points, faces[start:stop], near, size, 1, 0, 1)
+        shares.append(np.maximum(hits - start, 0))
+
+    in_lanes(draw)
+    return reduce(np.maximum, shares)
+
+
 def to_pixel_space(vertices: np.ndarray, size: int, focal: float) -> np.ndarray:
     """(column · z, row · z, z), so that the ray through a pixel's centre is (column, row, 1)."""
     scale, centre = -focal * size / 2, (size - 1) / 2
     matrix = np.array([[scale, 0, 0], [0, scale, 0], [centre, centre, 1]])
-    if len(vertices) < _MANY_VERTICES:
+    if len(vertices) < _MANY:
         return vertices @ matrix
+    # BLAS would wake threads that cost many times the work, and then spin against the models'.
     return transformed(vertices, np.zeros(3), matrix)
 
 

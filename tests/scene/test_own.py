@@ -7,8 +7,10 @@ import trimesh
 from perturber import State, render
 from perturber.files import SHIPPED
 from perturber.pipeline import frame_of
-from perturber.scene import SCENE_FACTORS, raster_builtin
+from perturber.scene import SCENE_FACTORS, lanes, raster_builtin
+from perturber.scene.camera import camera_of
 from perturber.scene.mesh import shape_of
+from perturber.scene.raster import rasterise
 from tests.mesh_files import FLAT, Gltf, card, picture, quarters, written
 
 CHANGES = {
@@ -86,7 +88,12 @@ def test_the_mask_follows_alpha(tmp_path):
     assert quarters(path, texture_blur=6, background="#0000ff") == [(102, 0, 153)] * 4
 
 
-def test_the_way_for_many_vertices_gives_the_same_points():
-    vertices = np.random.default_rng(0).normal(size=(60_000, 3)).astype(np.float32)
-    many, few = (raster_builtin.to_pixel_space(v, 448, 3.7) for v in (vertices, vertices[:99]))
-    assert many[:99] == pytest.approx(few, abs=1e-9)
+def test_the_way_for_many_faces_finds_the_same_fragments(monkeypatch):
+    shape = shape_of("dog", 0, "y")
+    scene = "builtin", camera_of(State()).to_view(shape.positions), shape.faces, 99
+    usual = rasterise(*scene)
+    monkeypatch.setattr(raster_builtin, "_MANY", 0)
+    monkeypatch.setattr(lanes, "_LANES", 3)
+    many = rasterise(*scene)
+    assert np.array_equal(many.face, usual.face)
+    assert many.barycentric == pytest.approx(usual.barycentric, abs=1e-6)
