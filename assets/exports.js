@@ -2,6 +2,7 @@
 
 import { settled } from "./channel.js";
 import { element, one } from "./dom.js";
+import { isReference } from "./files.js";
 import { complain, notify } from "./notices.js";
 import { ask } from "./requests.js";
 
@@ -15,7 +16,7 @@ async function save(what, how) {
   const shown = await settled();
   if (!shown) return;
   const { state, view } = shown;
-  const stem = `perturber-${state.photo ? "photo" : state.object}`;
+  const stem = `perturber-${state.photo ? "photo" : isReference(state.object) ? "mesh" : state.object}`;
   if (what === "scale") {
     const png = await ask("export", { state, saved: view.saved, scale: Number(how) });
     return download(png, how === "1" ? `${stem}.png` : `${stem}-x${how}.png`);

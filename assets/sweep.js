@@ -9,7 +9,7 @@ import { draw, fit, plotly } from "./plot.js";
 import { page, update } from "./store.js";
 import { baseOf, describe } from "./views.js";
 
-const SWEPT_KINDS = ["number", "choice", "backdrop"];
+const SWEPT_KINDS = ["number", "choice", "subject", "backdrop"];
 
 function axisPicker(box, optional) {
   const { factors } = page.config;

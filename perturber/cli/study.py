@@ -102,7 +102,7 @@ def _add_experiment(name: str, about: str) -> None:
         if base.photo:
             raise PerturberError(f"The {name} study needs the 3D scene, and not a photo.")
         for setting in settings or []:
-            if (factor := setting.partition("=")[0].strip()) in module.SETS:
+            if (factor := setting.partition("=")[0].strip().lower()) in module.SETS:
                 raise PerturberError(f"The {name} study sets {factor} itself.")
         loaded = load_models(models or ["inception-v1"])
         jury = Jury.of(loaded)

@@ -38,6 +38,7 @@ def parse_axes(settings: Iterable[str]) -> tuple[Axis, ...]:
 
 def axis_of(name: str, given: Any = None) -> Axis:
     """`given` is text as after `--vary NAME=`, some values, or None for the whole range."""
+    name = str(name).lower()
     if name not in FACTORS:
         raise PerturberError(f"There is no factor {name[:60]!r}.{suggestion(name, FACTORS)}")
     factor = FACTORS[name]

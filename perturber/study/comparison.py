@@ -96,17 +96,20 @@ def _top_five(axes: Axes, top: Sequence[Prediction], colour: str) -> None:
 
 def _described(state: State) -> str:
     """The factors that differ from their defaults."""
-    parts = [] if state.photo else [state.object]
+    parts = [] if state.photo else [_readable(state.object)]
     for name, value in state:
         if name != "object" and value != getattr(DEFAULT, name):
             if name == "attack":
                 parts.append("under attack")
             elif isinstance(value, str):
-                shown = store.describe(value) if store.is_reference(value) else value
-                parts.append(f"{name} {' '.join(shown.split())}")
+                parts.append(f"{name} {_readable(value)}")
             else:
                 parts.append(f"{name} {value:g}")
     return ", ".join(parts)
+
+
+def _readable(value: str) -> str:
+    return store.describe(value) if store.is_reference(value) else " ".join(value.split())
 
 
 def _place(figure: Figure, left: float, top: float, width: float, height: float) -> Axes:

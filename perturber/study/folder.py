@@ -30,6 +30,7 @@ FORMAT = "perturber-sweep"
 VERSION = 1
 RECORD, RESULTS, BASE, FILES = "sweep.json", "results.csv", "base.png", "files"
 _MAY_DIFFER = ("versions", "sources")  # Between the runs of one sweep.
+_STORED_AS_ZIP = (".glb", ".gltf", ".obj", ".ply", ".stl")
 _LOCK = ".lock"
 _TEXT_COLUMNS = ["model", "frame", "top_class", "tracked_class"]
 
@@ -52,6 +53,8 @@ def record_of(sweep: Sweep, provenance: Mapping[str, Any]) -> dict[str, Any]:
 def file_path(reference: str) -> str:
     """Where the folder keeps a copy of one of the user's files, under its own name."""
     name = "".join("_" if c in '/\\:*?"<>|' else c for c in store.describe(reference))
+    if name.lower().endswith(_STORED_AS_ZIP):
+        name += ".zip"
     return f"{FILES}/{store.digest_of(reference)[:12]}/{name.strip('.')[-60:] or 'file'}"
 
 

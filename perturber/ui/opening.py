@@ -113,7 +113,7 @@ def _with_known_neurons(row: Row, studio: Studio, notices: list[str]) -> Row:
         if row.layer:
             model.check_layer(row.layer)
         if row.channels:
-            check_neuron(model, row.layer or bases()[model.base].layer, max(row.channels))
+            check_neuron(model, row.layer or model.usual_layer, max(row.channels))
     except PerturberError as error:
         notices.append(f"{error} Showing the usual neurons.")
         return Row(model=row.model)

@@ -12,6 +12,7 @@ import perturber
 from perturber import State
 from perturber.attack import Attack, Goal
 from perturber.study.folder import SweepFolder
+from perturber.study.report import command_of
 
 
 @pytest.fixture(scope="module")
@@ -95,6 +96,22 @@ def test_the_report_stands_alone_and_its_command_makes_the_same_rows(
     # The copy of a file has a name that any system allows.
     expected = (source / "results.csv").read_text("utf-8").replace("<b>", "_b_")
     assert (source / "again/results.csv").read_text("utf-8") == expected
+
+
+def test_a_sweep_of_a_mesh_tracks_its_top_class_and_is_made_again(
+    run, resnet, monkeypatch, tmp_path
+):
+    (mesh := tmp_path / "wedge.obj").write_text("v 0 0 0\nv 1 0 0\nv 0 1 1\nf 1 2 3\n")
+    table = perturber.sweep(
+        {"yaw": [45, 0]}, "resnet18", state=State(object=mesh), output=tmp_path / "a"
+    )
+    assert (table["tracked_class"][1], table["tracked_rank"][0]) == (table["top_class"][0], 1)
+    folder = SweepFolder(tmp_path / "a")
+    monkeypatch.chdir(folder.path)
+    monkeypatch.setenv("PERTURBER_DATA", str(tmp_path / "another machine"))
+    command = command_of(folder.plan(), folder.record())
+    assert run(*shlex.split(command.replace("\\\n", ""))[1:])[0] == 0
+    assert SweepFolder(folder.path / "again").results().equals(table)
 
 
 def test_version_1_folders_are_still_read(run, samples, tmp_path):

@@ -34,7 +34,7 @@ def panel() -> html.Header:
         html.Div(keeping, className="joined"),
         button("Pin frame", "Keep this frame, and see which neurons move away from it", id="pin"),
         button("Reset all", "Put every factor back to its default", id="reset-all"),
-        button("Open…", "Open a saved frame, a state file or a photo", id="open"),
+        button("Open…", "Open a saved frame, a state file, a mesh or a photo", id="open"),
         html.Div([export, menu("Other exports", _EXPORTS, id="exports")], className="joined"),
     ]
     return html.Header(
