@@ -112,7 +112,9 @@ def adopt(name: str, model: object) -> Classifier:
 
 def names_of(models: Any) -> list[str]:
     """From a name, a path, or several."""
-    names = [models] if isinstance(models, str | os.PathLike | torch.nn.Module) else list(models)
+    names: list[Any] = (
+        [models] if isinstance(models, str | os.PathLike | torch.nn.Module) else list(models)
+    )
     if not all(isinstance(name, str | os.PathLike) for name in names):
         raise PerturberError('Give each model a name, as in {"mine": perturber.wrap(...)}.')
     return [*map(os.fspath, names)]
