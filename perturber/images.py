@@ -36,6 +36,8 @@ def open_image(
     too_large = f"{name} is over the limit of {MAX_PIXELS // 10**6} megapixels."
     try:
         image = Image.open(io.BytesIO(data), formats=formats)
+        if image.format == "HEIF" and _boxes_end(data) > len(data):
+            raise EOFError("it is cut short")  # The decoder would paint the missing tiles green.
         if image.width * image.height <= MAX_PIXELS:
             if enough:
                 image.draft(None, (enough, enough))
@@ -98,9 +100,21 @@ def saturated(levels: np.ndarray, amount: float) -> np.ndarray:
     return cv2.transform(levels, amount * np.eye(3) + (1 - amount) * np.array(_LUMA))
 
 
+def _boxes_end(data: bytes) -> int:
+    """Where an ISO media file should end, by the lengths of its boxes."""
+    end = 0
+    while end + 16 <= len(data):
+        length = int.from_bytes(data[end : end + 4])
+        length = int.from_bytes(data[end + 8 : end + 16]) if length == 1 else length
+        if length < 8 or not data[end + 4 : end + 8].isalpha():  # The last box, or a trailer.
+            break
+        end += length
+    return end
+
+
 def _in_8_bits(image: Image.Image, name: str) -> Image.Image:
-    if image.mode == "F":
-        raise PerturberError(f"{name} holds floats of unknown range. Save it with 8 or 16 bits.")
+    if image.mode == "F" or (image.mode, image.format) == ("I", "TIFF"):
+        raise PerturberError(f"{name} holds numbers of unknown range. Save it with 8 or 16 bits.")
     if not image.mode.startswith("I"):
         return image
     levels = np.asarray(image).clip(0, 65535) / np.float32(257)

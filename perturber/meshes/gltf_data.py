@@ -35,6 +35,8 @@ class Document:
             if total > len(text):
                 raise ValueError("it is cut short")
             text, self._embedded = text[20 : 20 + length], memoryview(text)[28 + length :]
+        if b"{" not in text[:1024]:
+            raise ValueError("it is not glTF, but perhaps a web page or a Git LFS pointer")
         self.json: Json = json.loads(text.rstrip(b"\0") if self._embedded else text)
         self._check_version(int(float(self.json["asset"]["version"])))
 

@@ -33,6 +33,9 @@ class Library:
         self._source = source
         self._written: dict[str, tuple[str, dict[str, str]]] = {}
         self._complete = bool(named)
+        if not named:
+            twin = f"{posixpath.splitext(source.name)[0]}.mtl"
+            named = [twin] if source.file(twin) is not None else []
         # A line may name several files, and a file's name may have spaces.
         paths = (path for line in named for path in re.split(r"(?i)(?<=\.mtl)\s+", line))
         for path in dict.fromkeys(tidy(path.strip('"')) for path in paths):
@@ -55,6 +58,8 @@ class Library:
                 fields[key.lower()] = rest[0]
 
     def paint(self, name: str) -> Paint:
+        if not name and len(self._written) == 1:
+            (name,) = self._written
         if name not in self._written:
             if name not in ("", "None", "(null)") and self._complete:
                 self._source.note(f"The material {name[:80]!r} is not defined, so it shows grey.")
@@ -71,8 +76,8 @@ class Library:
         def numbers(key: str, *default: float) -> list[float]:
             return [float(n) for n in fields.get(key, "").partition("#")[0].split() or default]
 
-        # Some writers give Tr 1 for a solid surface.
-        opacity = numbers("d", 1 - numbers("tr", 0)[0] or 1)[0]
+        # Some writers give Tr 1, d 0, or a texture with no alpha but zero, for a solid surface.
+        opacity = numbers("d", 1 - numbers("tr", 0)[0])[0] or 1
         colour = (*(numbers("kd", *PLAIN_GREY) * 3)[:3], opacity)
         gloss = math.sqrt(numbers("ns", 40)[0] / 1000) * min(2 * max(numbers("ks", 1)), 1)
         texture, options = self._map(folder, fields.get("map_kd"))
@@ -80,6 +85,8 @@ class Library:
         if stencil is not None and stencil is not texture:
             options = options or stencil_options
             texture = self._source.count_texels(_with_alpha(texture, colour, stencil))
+        elif texture is not None and not texture[..., 3].any():
+            texture = texture | np.array([0, 0, 0, 255], np.uint8)
         wrap = Wrap.CLAMP if options.get("clamp") == "on" else Wrap.REPEAT
         scale, offset = (
             tuple(map(float, [*options.get(key, "").split(), default, default][:2]))
@@ -96,7 +103,7 @@ class Library:
         while option := _OPTION.match(text):
             options[option[1] or option[3]] = option[2] or option[4]
             text = text[option.end() :]
-        path = tidy(text.strip('"'))
+        path = tidy(re.split(r"\s+#\s", text)[0].strip('"'))
         path = path if is_absolute(path) else posixpath.join(folder, path)
         return self._source.texture(path), options
 

@@ -49,10 +49,15 @@ def read(source: Source) -> list[Part]:
     tables = vertices[:, :3], _table(vt, 2), _table(vn, 3)
     colours = vertices[:, 3:] / (255 if np.nanmax(vertices[:, 3:], initial=0) > 1.5 else 1)
     library = mtl.Library(source, [line.decode(errors="replace").strip() for line in libraries])
-    return [
-        _part(_indices(faces, width, tables), faces, tables, colours, library.paint(name))
-        for (name, width), faces in groups.items()
-    ]
+    parts, used = [], np.zeros(len(v), bool)
+    for (name, width), faces in groups.items():
+        indices = _indices(faces, width, tables)
+        parts.append(_part(indices, faces, tables, colours, library.paint(name)))
+        used[indices[0]] = True
+    # The format marks no end, so this is the only sign.
+    if not text.endswith(b"\n") and used.size and used.mean() < 0.9:
+        source.note(f"{source.name} may be cut off: its faces leave many vertices unused.")
+    return parts
 
 
 def _table(lines: list[bytes], width: int) -> np.ndarray:
@@ -61,10 +66,10 @@ def _table(lines: list[bytes], width: int) -> np.ndarray:
     try:
         numbers = np.loadtxt(lines, ndmin=2, encoding="latin-1")[:, :width] if lines else table
         table[:, : numbers.shape[1]] = numbers
-    except ValueError:  # The lines differ in length, as when only some vertices have colours.
+    except ValueError:  # The lines differ in length, or have Windows' "-nan(ind)".
         for row, line in zip(table, lines, strict=True):
             words = line.partition(b"#")[0].decode(errors="replace").split()[:width]
-            row[: len(words)] = [float(word) for word in words]
+            row[: len(words)] = [float(word.replace("(ind)", "")) for word in words]
     return table
 
 

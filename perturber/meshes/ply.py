@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from perturber.errors import PerturberError
 from perturber.meshes.parts import PLAIN_GREY, Material, Part, as_rgba, check_triangles, from_top
 from perturber.meshes.ply_records import Column, Records
 from perturber.meshes.polygons import triangulate
@@ -15,6 +16,8 @@ def read(source: Source) -> list[Part]:
     records = Records(source.data)
     check_triangles(records.counts.get("face", 0), source.name)
     if not records.counts.get("face"):
+        if records.counts.get("tristrips"):
+            raise PerturberError(f"{source.name} holds triangle strips. Export it with faces.")
         return []
     tables = dict(records.tables())
     vertex, face = tables["vertex"], tables["face"]

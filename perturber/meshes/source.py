@@ -69,7 +69,13 @@ class Source:
             )
         if not namesakes:
             return None
-        self._read.append(best := max(namesakes, key=likeness))
+        best = max(namesakes, key=likeness)
+        as_named = folded(best.path) in (folded(place), folded(kept_as))
+        # Loose files lose their folders, so one beside the mesh is the one that was meant.
+        beside = posixpath.dirname(best.path) == self.folder
+        if not as_named and (not beside or any(best.path == e.path for e in self._read)):
+            self.note(f"{path[:200]} is missing, so {best.path[:200]} stands in for it.")
+        self._read.append(best)
         check_sizes(self._read, self.name)
         self.used[kept_as] = best.read()
         return self.used[kept_as]
@@ -91,7 +97,10 @@ class Source:
     def _decoded(self, name: str, data: bytes | None) -> np.ndarray | None:
         shown = tidy(name)[:200]
         if data is None:
-            self.note(f"The texture {shown} is missing, so {self.name} is shown without it.")
+            self.note(
+                f"The texture {shown} is missing, so {self.name} is shown without it. "
+                "Give the two together."
+            )
             return None
         try:
             return self.count_texels(decode_texture(data, f"The texture {shown}", TEXTURE_SIDE))
@@ -109,6 +118,6 @@ def _alike(first: list[str], second: list[str]) -> int:
 
 def _inside(path: str) -> str:
     """A name for any path that stays within the stored zip."""
-    return "/".join(
-        "_" if step in ("", "..") else step.replace(":", "_") for step in path.split("/")
-    )
+    steps = ("_" if step in ("", "..") else step.replace(":", "_") for step in path.split("/"))
+    # A name that looks hidden would be left out when the zip is read again.
+    return "/".join(f"_{step}" if step.startswith((".", "__MACOSX")) else step for step in steps)

@@ -92,9 +92,9 @@ def _keep(source: Source, others: list[Entry]) -> Kept:
     _just_read[store.digest_of(reference)] = model
     if not others:
         return Kept(reference, model.notices)
-    names = ", ".join(posixpath.basename(entry.path) for entry in others[:3])
+    names = ", ".join(entry.path for entry in others[:3])
     choice = (
-        f"Of {len(others) + 1} meshes, {source.name} is shown. "
+        f"Of {len(others) + 1} meshes, {posixpath.join(source.folder, source.name)} is shown. "
         f"To see another ({names}{', …' * (len(others) > 3)}), give it without the rest."
     )
     return Kept(reference, [choice, *model.notices])

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from perturber import PerturberError, State, load_frame, meshes, render, store
-from tests.mesh_files import FLAT, QUARTERS, card, picture, quarters, written, zipped
+from tests.mesh_files import FLAT, QUARTERS, SQUARE_OBJ, card, picture, quarters, written, zipped
 
 
 def in_a_new_process(data, *arguments):
@@ -61,6 +61,11 @@ def test_of_two_namesakes_the_named_one_is_taken(tmp_path):
     [
         (card("lost one.png"), "The texture lost one.png is missing"),
         ({"card.png": "Text"}, "The texture card.png is not an image"),
+        (
+            card("head/skin.png") | {"body/skin.png": picture()},
+            "head/skin.png is missing, so body/",
+        ),
+        ({"card.obj": SQUARE_OBJ + "v 1 2 3\nv 1 2 4"}, "card.obj may be cut off"),
         ({"card.mtl": ""}, "The material 'card' is not defined"),
         ({"other.obj": "v 0 0 0"}, "Of 2 meshes, card.obj is shown. To see another (other.obj)"),
     ],
@@ -105,6 +110,24 @@ def test_a_saved_frame_opens_after_a_restart_and_names_the_mesh_that_is_gone(tmp
     shutil.rmtree(data)
     assert "The file 'card.obj' is not in this machine's store" in in_a_new_process(data, *again)
     assert np.array_equal(load_frame(first).pixels, load_frame(second).pixels)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        card("/home/me/.cache/__MACOSX/card.png"),
+        card("card.png # diffuse"),
+        card("card.png\nd 0"),
+        {"card.png": picture([(*colour, 0) for colour in QUARTERS])},
+        {"card.obj": SQUARE_OBJ.replace("usemtl card", "")},
+        {"card.obj": SQUARE_OBJ.replace("mtllib card.mtl", "")},
+        {"card.obj": SQUARE_OBJ + "vn -nan(ind) 0 0\n"},
+    ],
+)
+def test_an_exporters_habits_change_nothing_now_or_from_the_store(tmp_path, change):
+    reference, notices = meshes.keep_path(written(tmp_path, card() | change))
+    assert not notices and not meshes.load(reference).notices  # The next load reads the store.
+    assert quarters(reference) == QUARTERS
 
 
 def test_a_state_file_names_a_mesh_as_windows_saves_it(tmp_path, run):
