@@ -30,5 +30,7 @@ def make_pictures(name: str) -> None:
 
 
 if __name__ == "__main__":
-    for name in sys.argv[1:] or known_models():
+    for name in sys.argv[1:] or [
+        name for name, info in known_models().items() if group_for(info.base, "dog")
+    ]:
         make_pictures(name)

@@ -93,7 +93,9 @@ def test_a_cache_that_is_damaged_or_cannot_be_written_costs_only_time(toy, tmp_p
     assert picture_of(toy, "first", SILENT, Style()).dead
 
 
-@pytest.mark.parametrize("name", known_models())
+@pytest.mark.parametrize(
+    "name", [name for name, info in known_models().items() if group_for(info.base, "dog")]
+)
 def test_the_first_screens_pictures_ship_and_drive_their_neurons(
     name, inception, resnet, tmp_path, monkeypatch
 ):
