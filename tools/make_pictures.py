@@ -30,7 +30,6 @@ def make_pictures(name: str) -> None:
 
 
 if __name__ == "__main__":
-    for name in sys.argv[1:] or [
-        name for name, info in known_models().items() if group_for(info.base, "dog")
-    ]:
+    with_groups = [name for name, info in known_models().items() if group_for(info.base, "dog")]
+    for name in sys.argv[1:] or with_groups:
         make_pictures(name)
