@@ -45,6 +45,23 @@ def read_file(path: Path) -> bytes:
         raise PerturberError(f"Cannot read {path}: {first_line(error)}.") from None
 
 
+def check_suffix(path: Path, *suffixes: str) -> str:
+    """Which of them the path ends in, in any letter case."""
+    if (suffix := path.suffix.lower()) not in suffixes:
+        listed = " or ".join(filter(None, [", ".join(suffixes[:-1]), suffixes[-1]]))
+        raise PerturberError(f"{path} must end in {listed}.")
+    return suffix
+
+
+def check_empty(folder: Path) -> None:
+    """A folder that is missing, or has only hidden files, counts as empty."""
+    try:
+        if folder.exists() and any(path.name[0] != "." for path in folder.iterdir()):
+            raise PerturberError(f"{folder} is not empty. Choose another output folder.")
+    except OSError as error:
+        raise PerturberError(f"Cannot write to {folder}: {first_line(error)}.") from None
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a scratch path that becomes `path` only if the block succeeds."""

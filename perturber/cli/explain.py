@@ -6,7 +6,6 @@ import typer
 
 from perturber.cli.progress import progress_bar
 from perturber.cli.scene_options import Output, Settings, StateFile, chosen_frame
-from perturber.errors import PerturberError
 
 if TYPE_CHECKING:
     from perturber.explain.album import Album
@@ -49,13 +48,12 @@ def neuron(
     from perturber.explain.portrait import portrait_of
     from perturber.explain.sheet import draw_sheet
     from perturber.explain.tiles import tiles_of
-    from perturber.files import write_file
+    from perturber.files import check_suffix, write_file
     from perturber.images import as_png
     from perturber.nets.loading import load_for_use
 
     for path in filter(None, (output, picture)):
-        if path.suffix.lower() != ".png":
-            raise PerturberError(f"{path} must end in .png.")
+        check_suffix(path, ".png")
     frame = chosen_frame(state, settings).pixels
     album = Album(images) if images else None
     model = load_for_use(name)

@@ -4,8 +4,7 @@ from typing import Annotated
 import typer
 
 from perturber.cli.scene_options import Models, Settings, StateFile, chosen_frame
-from perturber.errors import PerturberError
-from perturber.files import write_file
+from perturber.files import check_suffix, write_file
 
 export = typer.Typer(help="Make a file to show or to analyse.")
 
@@ -54,11 +53,9 @@ def figure(
     from perturber.nets.loading import load_for_use
     from perturber.nets.runtime import Runner
     from perturber.study.comparison import draw_comparison, side_of
-    from perturber.study.drawing import FIGURE_KINDS
     from perturber.study.jury import load_models
 
-    if (kind := output.suffix.lower()[1:]) not in FIGURE_KINDS:
-        raise PerturberError(f"{output} must end in .png, .pdf or .svg.")
+    kind = check_suffix(output, ".png", ".pdf", ".svg")[1:]
     frame, sides, shown = chosen_frame(state, settings), [], {}
     for model in load_models(models or ["inception-v1", "inception-v1-adversarial"]):
         if model.base not in shown:
@@ -87,7 +84,6 @@ def activations(
     from perturber.export.activations import encode_activations
     from perturber.study.jury import load_models
 
-    if output.suffix.lower() != ".npz":
-        raise PerturberError(f"{output} must end in .npz.")
+    check_suffix(output, ".npz")
     frame, loaded = chosen_frame(state, settings), load_models(models or ["inception-v1"])
     write_file(output, encode_activations(frame, loaded, layers or []))

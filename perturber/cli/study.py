@@ -8,6 +8,7 @@ import typer
 from perturber.cli.progress import progress_bar
 from perturber.cli.scene_options import Models, Settings, StateFile, Track, chosen_frame
 from perturber.errors import PerturberError
+from perturber.files import check_empty
 
 if TYPE_CHECKING:
     from perturber.study.experiments.outcome import Outcome
@@ -53,7 +54,6 @@ def failures(
 
     from perturber.study.axes import parse_axes
     from perturber.study.experiments.finds import outcome_of
-    from perturber.study.experiments.outcome import check_empty
     from perturber.study.failures import POPULATION, USUAL_FACTORS, Search, Space
     from perturber.study.jury import Jury, load_models
     from perturber.study.records import provenance
@@ -92,7 +92,6 @@ def _add_experiment(name: str, about: str) -> None:
         import numpy as np
 
         from perturber.state import State
-        from perturber.study.experiments.outcome import check_empty
         from perturber.study.jury import Jury, load_models
         from perturber.study.records import provenance
 

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from perturber.errors import PerturberError
 from perturber.export.frames import SavedFrame
 from perturber.nets.classifier import Classifier
 from perturber.nets.runtime import respond_eagerly
@@ -22,8 +21,7 @@ def encode_activations(
     """Each model gives those of `layers` that it has, or else all of its own."""
     for layer in layers:
         if all(layer not in model.taps for model in models):
-            known = ", ".join(models[0].taps)
-            raise PerturberError(f"{models[0].name} has no layer {layer!r}: {known}.")
+            models[0].check_listed(layer)
     about = {
         "format": FORMAT,
         "version": VERSION,

@@ -60,6 +60,10 @@ class Classifier(nn.Module):
         return self.network((images - self.mean) / self.std)
 
     def check_layer(self, layer: str) -> None:
+        """That it can be read. A subclass may read more layers than it lists."""
+        self.check_listed(layer)
+
+    def check_listed(self, layer: str) -> None:
         if layer not in self.taps:
             raise PerturberError(f"{self.name} has no layer {layer!r}: {', '.join(self.taps)}.")
 

@@ -11,8 +11,6 @@ from matplotlib.figure import Figure
 
 from perturber.study.colours import INK, QUIET, RULE
 
-FIGURE_KINDS = ("png", "pdf", "svg")
-
 _STYLE: Any = {
     "font.size": 9,
     "text.color": INK,

@@ -12,12 +12,12 @@ from typing import Any
 import pandas as pd
 from filelock import FileLock, Timeout
 
-from perturber import store
+from perturber import meshes, store
 from perturber.errors import PerturberError, first_line
 from perturber.export.frames import SavedFrame, encode_frame
 from perturber.export.versions import check_version
 from perturber.factors import Number
-from perturber.files import read_file, write_file
+from perturber.files import check_empty, read_file, write_file
 from perturber.pipeline import render
 from perturber.state import FACTORS, State
 from perturber.study.axes import Axis
@@ -30,7 +30,7 @@ FORMAT = "perturber-sweep"
 VERSION = 1
 RECORD, RESULTS, BASE, FILES = "sweep.json", "results.csv", "base.png", "files"
 _MAY_DIFFER = ("versions", "sources")  # Between the runs of one sweep.
-_STORED_AS_ZIP = (".glb", ".gltf", ".obj", ".ply", ".stl")
+_STORED_AS_ZIP = tuple(kind for kind in meshes.KINDS if kind != ".zip")
 _LOCK = ".lock"
 _TEXT_COLUMNS = ["model", "frame", "top_class", "tracked_class"]
 
@@ -126,8 +126,7 @@ class SweepFolder:
 
     def _check_holds_only(self, record: dict[str, Any]) -> None:
         if not (self.path / RECORD).exists():
-            if self.path.exists() and any(p.name[0] != "." for p in self.path.iterdir()):
-                raise PerturberError(f"{self.path} is not empty. Choose another output folder.")
+            check_empty(self.path)
             return
         found = self.record()
         # Comparing as text also compares the order of the models, which is that of the rows.

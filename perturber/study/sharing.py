@@ -5,7 +5,7 @@ from pathlib import Path
 
 from perturber.errors import PerturberError, first_line
 from perturber.export.movies import write_gif, write_mp4
-from perturber.files import replacing
+from perturber.files import check_suffix, replacing
 from perturber.images import FRAME_SIZE, read_image
 from perturber.study.folder import BASE, RECORD, RESULTS, SweepFolder, file_path
 from perturber.study.report import report_of
@@ -17,8 +17,7 @@ MOST_GIF_FRAMES = 1000  # Pillow holds them all at once.
 
 def export_sweep(folder: SweepFolder, path: Path, rate: int = 10, scale: int = 2) -> None:
     """The suffix of `path` says how. `rate`, in frames a second, and `scale` are a movie's."""
-    if (kind := path.suffix.lower()) not in KINDS:
-        raise PerturberError(f"{path} must end in {', '.join(KINDS[:-1])} or {KINDS[-1]}.")
+    kind = check_suffix(path, *KINDS)
     plan = folder.plan()
     folder.results()
     frames = [frame_path(number) for number in range(plan.size)]

@@ -59,13 +59,14 @@ class Sweep:
     def checked(
         cls, plan: Plan, models: Sequence[Classifier], track: str | None, neurons: Sequence[str]
     ) -> Self:
+        labels = {model.name: model.labels for model in models}
+        subject_varies = any(axis.name in ("photo", "object") for axis in plan.axes)
         if track is not None:
-            tracked_by_any(track, [model.labels for model in models])
-        elif not {"photo", "object"} & {axis.name for axis in plan.axes}:
-            subject = usual_subject(plan.base, models)
-            track = None if known_object(plan.base, [m.labels for m in models]) else subject
+            tracked_by_any(track, labels.values())
+        elif not (subject_varies or known_object(plan.base, labels.values())):
+            track = usual_subject(plan.base, models)
         found = tuple(dict.fromkeys(_neuron(text, models) for text in neurons))
-        return cls(plan, {model.name: model.labels for model in models}, track, found)
+        return cls(plan, labels, track, found)
 
     @property
     def columns(self) -> list[str]:
@@ -139,7 +140,6 @@ def _neuron(text: str, models: Sequence[Classifier]) -> tuple[str, int]:
         raise PerturberError(f"A neuron is LAYER:CHANNEL, such as mixed4d:40, not {text[:60]!r}.")
     layer, channel = parts[1], int(parts[2])
     for model in [model for model in models if layer in model.taps] or models[:1]:
-        if layer not in model.taps:
-            raise PerturberError(f"{model.name} has no layer {layer!r}: {', '.join(model.taps)}.")
+        model.check_listed(layer)
         check_neuron(model, layer, channel)
     return layer, channel

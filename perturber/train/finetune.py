@@ -17,7 +17,7 @@ from rich.progress import MofNCompleteColumn, Progress
 from torch.utils.data import DataLoader
 
 from perturber.errors import PerturberError, first_line
-from perturber.files import write_file
+from perturber.files import check_empty, write_file
 from perturber.folders import image_files
 from perturber.nets import deltas, variants
 from perturber.nets.classifier import Classifier
@@ -130,8 +130,7 @@ def _open(variant: Variant, run: dict[str, Any]) -> Any:
     folder, text = variant.folder, variants.as_json(variants.RUN_FORMAT, run)
     try:
         if not (folder / variants.RUN_FILE).exists():
-            if folder.exists() and any(p.name[0] != "." for p in folder.iterdir()):
-                raise PerturberError(f"{folder} is not empty. Choose another output folder.")
+            check_empty(folder)
             write_file(folder / variants.RUN_FILE, text.encode())
     except OSError as error:
         raise PerturberError(f"Cannot write to {folder}: {first_line(error)}.") from None

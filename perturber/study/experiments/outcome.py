@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from perturber.errors import PerturberError, first_line
-from perturber.files import write_file
+from perturber.errors import PerturberError
+from perturber.files import check_empty, write_file
 from perturber.state import OBJECTS, State
 from perturber.study.tables import as_csv
 from perturber.study.tracking import classes_of
@@ -42,14 +42,6 @@ def classes_for(models: Labels) -> dict[str, dict[str, list[int]]]:
 def as_table_file(table: pd.DataFrame) -> bytes:
     cells = table.astype(object).where(table.notna(), None)
     return as_csv([list(table.columns), *cells.itertuples(index=False)])
-
-
-def check_empty(folder: Path) -> None:
-    try:
-        if folder.exists() and any(path.name[0] != "." for path in folder.iterdir()):
-            raise PerturberError(f"{folder} is not empty. Choose another output folder.")
-    except OSError as error:
-        raise PerturberError(f"Cannot write to {folder}: {first_line(error)}.") from None
 
 
 def write_outcome(outcome: Outcome, record: Mapping[str, Any], folder: Path) -> None:
