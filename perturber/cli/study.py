@@ -57,14 +57,14 @@ def _command(name: str) -> Any:
         prompts: Prompts,
         **own: Any,
     ) -> None:
-        from perturber.studies.running import run_study
+        from perturber.studies.running import USUAL_MODELS, run_study
 
         frame = chosen_frame(state, settings, redraw=not kind.keeps_saved_pixels, varied=True)
         with progress_bar() as bar:
             result = run_study(
                 name,
                 own,
-                models or "inception-v1",
+                models or USUAL_MODELS,
                 frame,
                 names_set(settings),
                 output,

@@ -34,6 +34,7 @@ class Classifier(nn.Module):
 
     layout = torch.channels_last  # The quickest.
     exports = True  # Whether an export to ONNX is worth trying.
+    takes_any_size = True  # If not, only whole frames.
     is_onnx = False  # Whether it is a user's ONNX file, which torch does not compute.
     not_settings = frozenset(_NOT_SETTINGS)
     mean: Tensor

@@ -15,13 +15,17 @@ from perturber.studies.tables import as_table_file
 
 FORMAT = "perturber-study"
 VERSION = 1
+RUNS = "runs"  # Where a study that resumes keeps its work.
 _LOCK = ".lock"
 
 
 @contextmanager
-def claimed(folder: Path) -> Iterator[None]:
-    """Holds a new or empty folder for one study, and removes what it made if nothing is written."""
-    check_empty(folder)
+def claimed(folder: Path, resumed: str | None = None) -> Iterator[Path]:
+    """Holds a new or empty folder for one study, and removes what it made if nothing is written.
+
+    `resumed` names a study that may also take up a folder in which it has worked before.
+    """
+    _check_free(folder, resumed)
     try:
         made = [path for path in (folder, *folder.parents) if not path.exists()]
         folder.mkdir(parents=True, exist_ok=True)
@@ -32,8 +36,8 @@ def claimed(folder: Path) -> Iterator[None]:
         raise PerturberError(f"Cannot write to {folder}: {first_line(error)}.") from None
     try:
         with lock:
-            check_empty(folder)  # Another study may have just ended there.
-            yield
+            _check_free(folder, resumed)  # Another study may have just ended there.
+            yield folder
     finally:
         with suppress(OSError):
             (folder / _LOCK).unlink(missing_ok=True)
@@ -41,11 +45,19 @@ def claimed(folder: Path) -> Iterator[None]:
                 path.rmdir()
 
 
+def _check_free(folder: Path, resumed: str | None) -> None:
+    if not (resumed and any(folder.glob(f"{RUNS}/{resumed}-*/run.json"))):
+        check_empty(folder)
+
+
 def write_study(
-    folder: Path, files: Mapping[str, bytes | pd.DataFrame], record: Mapping[str, Any]
+    folder: Path,
+    files: Mapping[str, bytes | pd.DataFrame],
+    record: Mapping[str, Any],
+    resumed: str | None = None,
 ) -> None:
     """All of the files or none, so that a full disk leaves nothing in the way of the next try."""
-    check_empty(folder)
+    _check_free(folder, resumed)
     files = {**files, "study.json": as_record(FORMAT, VERSION, record).encode()}
     try:
         for name, data in files.items():

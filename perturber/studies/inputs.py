@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -30,6 +31,7 @@ class Inputs:
     held: Collection[str]
     load: Callable[[], list[Classifier]]
     bar: Progress
+    runs: Path  # Only a study that resumes may write there.
     basis: Basis | None = None  # None if the study scores no answer.
     caveat: str = ""  # Every plot must carry it.
     notes: list[str] = field(default_factory=list)

@@ -2,8 +2,9 @@
 
 import os
 from collections.abc import Collection, Mapping
-from contextlib import nullcontext
 from dataclasses import dataclass, field
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import pandas as pd
@@ -18,7 +19,7 @@ from perturber.nets.wrapped.wrap import checked
 from perturber.pipeline import frame_of
 from perturber.state import BUILT_IN, DEFAULT, FACTORS, State
 from perturber.studies.catalogue import study_named
-from perturber.studies.folder import claimed, write_study
+from perturber.studies.folder import RUNS, claimed, write_study
 from perturber.studies.inputs import Inputs
 from perturber.studies.records import provenance
 from perturber.studies.sweep.rows import BASIS
@@ -41,10 +42,17 @@ class StudyResult:
         return self.table.to_string(index=False, float_format="{:.3g}".format, na_rep="")
 
 
+class _NotGiven(str):
+    """A default that can be told from the same name when a caller gives it."""
+
+
+USUAL_MODELS = _NotGiven("inception-v1")
+
+
 @in_default_modes
 def study(
     name: str,
-    models: Models = "inception-v1",
+    models: Models = USUAL_MODELS,
     *,
     state: State | SavedFrame = DEFAULT,
     output: str | os.PathLike[str] | None = None,
@@ -56,8 +64,10 @@ def study(
     Args:
         name: The study, such as "failures" or "cue-conflict".
         models: A name or a model, several, or a mapping from names of your choice to models.
+            The studies "contours" and "svrt" have defaults of their own.
         state: A `State`, whose factors count as given to `--set`, or what `load_frame` gives.
-        output: A new or empty folder to write. Without it, nothing is written.
+        output: A new or empty folder to write. Without it, nothing is kept. The study
+            "svrt" resumes in its own earlier folder.
         prompts: For CLIP or SigLIP, the text of each class.
         **settings: The command's other options, such as `budget=64` or `track="goldfish"`. The
             repeatable ones take a list: `vary=["roll", "hue=-60:60"]`, `methods=["gradient"]`.
@@ -89,15 +99,17 @@ def run_study(
     prompts: Prompts = None,
 ) -> StudyResult:
     chosen = checked(study_named(name), settings, f"the {name} study")
+    given = chosen.usual_models if models is USUAL_MODELS else models
 
     def load() -> list[Classifier]:
-        for model in (loaded := load_given(models, prompts)):
+        for model in (loaded := load_given(given, prompts)):
             if not chosen.takes_any_task:
                 model.task.check_ranks_classes(f"The {name} study")
         return loaded
 
-    inputs = Inputs(name, frame, held, load, bar or Progress(disable=True))
-    with nullcontext() if output is None else claimed(with_home(output)):
+    resumed = name if chosen.resumes else None
+    with TemporaryDirectory() if output is None else claimed(with_home(output), resumed) as folder:
+        inputs = Inputs(name, frame, held, load, bar or Progress(disable=True), Path(folder) / RUNS)
         outcome = chosen.run(inputs)
         # A table travels without its folder, so it says for itself that it has no truth.
         table = outcome.table.assign(**{BASIS: inputs.basis}) if inputs.caveat else outcome.table
@@ -111,5 +123,5 @@ def run_study(
             **provenance(inputs.models),
         }
         if output is not None:
-            write_study(with_home(output), {"table.csv": table, **outcome.files}, record)
+            write_study(with_home(output), {"table.csv": table, **outcome.files}, record, resumed)
     return StudyResult(table, inputs.notes, dict(outcome.files), record, outcome.if_empty)

@@ -40,6 +40,8 @@ class Study(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
+    usual_models: ClassVar[tuple[str, ...]] = ("inception-v1",)
+    resumes: ClassVar[bool] = False  # If so, it keeps its work in `inputs.runs`.
     takes_any_task: ClassVar[bool] = False  # If not, a model that ranks no classes is refused.
     keeps_saved_pixels: ClassVar[bool] = False  # If not, a saved frame is rendered anew.
 

@@ -93,7 +93,7 @@ def train(
     paintings = [Item(path.name, path=path) for path in image_files(styles)] if styles else []
     if recipe.kind == "stylized" and not paintings:
         raise PerturberError(f"{styles} has no images to take styles from.")
-    if isinstance(base, WrappedNetwork) and not base.takes_any_size:
+    if not base.takes_any_size:
         recipe = replace(recipe, sizes=((0.0, SIZE),))
     start = None if is_as_shipped(base, recipe) else Start.of(base, output)
     if start and not start.source:

@@ -18,6 +18,7 @@ class Base:
     hub: str | None = None
     mirror: str | None = None
     sha256: str | None = None
+    weights_of: str | None = None  # Another base, whose file is this one's too.
 
 
 @cache

@@ -12,17 +12,19 @@ from rich.console import Console
 from rich.progress import Progress
 from safetensors.torch import load_file
 
-from perturber.disk.files import replacing
+from perturber.disk.files import SHIPPED, replacing
 from perturber.disk.quotas import as_size
 from perturber.errors import PerturberError, first_line
-from perturber.nets.loading.catalogue import Base
+from perturber.nets.loading.catalogue import Base, bases
 from perturber.nets.loading.checkpoints import read_checkpoint
 from perturber.nets.loading.downloads import DOWNLOADS
 
 
 def find(base: Base) -> Path | None:
     """The weights, if they are on this machine. Contacts no host."""
-    places = [*map(supplied, _file_names(base)), _mirror_copy(base)]
+    base = bases()[base.weights_of] if base.weights_of else base
+    shipped = SHIPPED / "models" / base.name / base.file
+    places = [*map(supplied, _file_names(base)), _mirror_copy(base), shipped]
     if found := next((place for place in places if place and place.is_file()), None):
         return found
     cached = base.hub and huggingface_hub.try_to_load_from_cache(base.hub, base.file)
@@ -37,6 +39,7 @@ def supplied(name: str) -> Path | None:
 
 def fetch(base: Base) -> Path:
     """The weights, downloaded if need be."""
+    base = bases()[base.weights_of] if base.weights_of else base
     if found := find(base):
         return found
     failures = []

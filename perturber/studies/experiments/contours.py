@@ -29,6 +29,8 @@ _TITLES = {"accuracy": "At the trained threshold", "refitted": "At a threshold f
 
 
 class Contours(Study):
+    usual_models = ("resnet18-contours", "local-contours")
+
     pairs: int = option(100, "Of twins, in each set.", "N", ge=2 * FOLDS, le=5000)
     sets: Texts = option(None, f"Repeatable: {', '.join(contours.SETS)}. [default: all]", "NAME")
 
