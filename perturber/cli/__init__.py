@@ -1,5 +1,6 @@
 """The `perturber` command. Commands import torch only when they run, so that help is quick."""
 
+import io
 import logging
 import sys
 from collections.abc import Iterator
@@ -62,6 +63,10 @@ def _root(
 
 
 def main(arguments: list[str] | None = None) -> None:
+    for stream in (sys.stdout, sys.stderr):
+        # On Windows a pipe or a file would get a code page that lacks signs such as ε.
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     arguments = with_plugins_last(sys.argv[1:] if arguments is None else arguments)
     first = arguments[0] if arguments else "--"
     if first.startswith("-") and first not in ("-h", "--help", "--version"):

@@ -54,11 +54,11 @@ def _serving(log: Path, options: Sequence[str]) -> Iterator[tuple[str, psutil.Pr
     command += options
     with (
         log.open("wb") as errors,
-        psutil.Popen(command, stdout=subprocess.PIPE, stderr=errors, text=True) as server,
+        psutil.Popen(command, stdout=subprocess.PIPE, stderr=errors, encoding="utf-8") as server,
     ):
         try:
             if not (greeting := server.stdout.readline()).startswith(_GREETING):
-                last_words = log.read_text(errors="replace").strip().rpartition("\n")[-1]
+                last_words = log.read_text("utf-8", "replace").strip().rpartition("\n")[-1]
                 raise PerturberError(f"The server did not start. {last_words}")
             yield greeting.removeprefix(_GREETING).split()[0], server
             with suppress(psutil.NoSuchProcess):

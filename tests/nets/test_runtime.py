@@ -54,6 +54,7 @@ def test_other_weights_need_no_new_export(resnet, monkeypatch):
 
 def test_a_damaged_cache_is_exported_again(monkeypatch, tmp_path):
     monkeypatch.setenv("PERTURBER_CACHE", str(tmp_path))
+    monkeypatch.setenv("PYTHONIOENCODING", "cp1252")  # As on Windows. Torch prints an emoji.
     model = tiny()
     path = cache_dir() / "graphs" / f"{graphs.identity_of(model)}.onnx"
     path.parent.mkdir()
@@ -74,8 +75,7 @@ def test_a_model_that_cannot_be_exported_runs_on_torch_and_says_so(caplog):
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="There is no CUDA device")
 def test_a_gpu_responds_and_attacks_as_the_cpu_does(resnet):
     on_gpu = copy.deepcopy(resnet).cuda()
-    # Convolutions there may round to TF32.
-    assert_same(Runner(on_gpu, ["layer3"])(FRAME), Runner(resnet, ["layer3"])(FRAME), 1e-2)
+    assert_same(Runner(on_gpu, ["layer3"])(FRAME), Runner(resnet, ["layer3"])(FRAME), 1e-4)
     attack = Attack(on_gpu, State(), Goal(None, "linf", 8))
     assert attack.after_step().after_step().after_step().succeeded
 

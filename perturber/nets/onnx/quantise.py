@@ -48,7 +48,7 @@ def _trial(graph: Path, batches: np.ndarray) -> tuple[float, list[list[np.ndarra
     session.run(None, {INPUT: batches[0]})
     started = time.thread_time()
     outputs = [session.run(None, {INPUT: batch}) for batch in batches]
-    return time.thread_time() - started, outputs
+    return max(time.thread_time() - started, 1e-9), outputs  # Windows' clock ticks in 16 ms.
 
 
 def _main() -> None:

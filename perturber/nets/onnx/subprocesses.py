@@ -3,13 +3,17 @@
 import os
 import subprocess
 from asyncio import CancelledError
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack, suppress
 from typing import Any
 
 import psutil
 
 _TURN = 0.1  # Seconds.
+_ENVIRONMENT = {
+    "PYTHONIOENCODING": "utf-8:backslashreplace",  # Torch prints signs that Windows' pipes lack.
+    "CUDA_VISIBLE_DEVICES": "-1",  # The exporter would start a GPU, even one that does not work.
+}
 _running: set[subprocess.Popen[bytes]] = set()
 
 
@@ -17,12 +21,15 @@ def run_subprocess(
     command: Sequence[str | os.PathLike[str]],
     given: bytes = b"",
     wait_for_turn: Callable[[], None] | None = None,
+    env: Mapping[str, str] = os.environ,
     **options: Any,
 ) -> subprocess.CompletedProcess[bytes]:
     """The child stands still for as long as `wait_for_turn` blocks. Such a child gets no input."""
-    pipes: dict[str, Any] = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+    options["env"] = {**env, **_ENVIRONMENT}
+    options |= dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
     # In its own group, since one that Ctrl-C reached would seem to have failed at its job.
-    with subprocess.Popen(command, process_group=0, **pipes, **options) as child:
+    options["creationflags"] = getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0)  # On Windows.
+    with subprocess.Popen(command, process_group=0, **options) as child:
         _running.add(child)
         try:
             printed = _in_turns(child, wait_for_turn) if wait_for_turn else child.communicate(given)
@@ -39,11 +46,13 @@ def _in_turns(child: subprocess.Popen[bytes], wait: Callable[[], None]) -> tuple
     while True:
         with suppress(subprocess.TimeoutExpired):
             return child.communicate(timeout=_TURN)
-        with suppress(psutil.NoSuchProcess):
-            process = psutil.Process(child.pid)
-            process.suspend()
+        with suppress(psutil.NoSuchProcess), ExitStack() as resuming:
+            # On Windows, a virtual environment's Python only launches the one that does the work.
+            launcher = psutil.Process(child.pid)
+            for process in (launcher, *launcher.children(recursive=True)):
+                process.suspend()
+                resuming.callback(process.resume)
             wait()
-            process.resume()
 
 
 def end_subprocesses() -> None:
