@@ -8,6 +8,7 @@ from starlette.responses import HTMLResponse, PlainTextResponse, RedirectRespons
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from perturber.ui.server.access import Access
+from perturber.ui.server.media_types import media_type_of
 
 _FOREIGN = "Perturber answers only its own page. To use another name, start it with --allow-host."
 # A form without an action keeps the address's `#link`.
@@ -36,7 +37,10 @@ class Gate:
         async def send_fresh(message: Message) -> None:
             # Scripts import each other by plain names, which a cache would keep past an upgrade.
             if message["type"] == "http.response.start":
-                MutableHeaders(scope=message).setdefault("cache-control", "no-cache")
+                headers = MutableHeaders(scope=message)
+                headers.setdefault("cache-control", "no-cache")
+                if message["status"] == 200 and (kind := media_type_of(inner)):
+                    headers["content-type"] = kind
             await send(message)
 
         if scope["type"] == "lifespan":

@@ -1,7 +1,6 @@
 """Claiming the port."""
 
 import errno
-import os
 import socket
 
 from perturber.errors import PerturberError, first_line
@@ -12,8 +11,7 @@ def listen(host: str, port: int) -> socket.socket:
     try:
         return socket.create_server((host, port), family=family)
     except (OSError, TypeError, UnicodeError) as error:
-        code = getattr(error, "errno", None) or 0
-        if code == errno.EADDRINUSE:
+        if getattr(error, "errno", None) == errno.EADDRINUSE:
             raise PerturberError(f"Port {port} is busy. Choose another with --port.") from None
-        cause = os.strerror(code) if code > 0 else first_line(error)
+        cause = first_line(error).partition(" (while attempting to bind")[0]
         raise PerturberError(f"Cannot listen on {host}:{port}: {cause}.") from None
