@@ -19,6 +19,7 @@ from perturber.placement import placement_of
 from perturber.state import State
 from perturber.tasks import Answer, Target
 from perturber.tasks.regions import Located, Nothing, RegionTask
+from perturber.torch_modes import without_tf32
 from perturber.truth import NO_TRUTH, known_reference
 
 STEPS_PER_EPS = 8
@@ -165,6 +166,7 @@ class Attack:
     def _meets_goal(self, answer: Answer) -> bool:
         return answer.is_right(self._aim) == (self.goal.target is not None)
 
+    @without_tf32()
     def _gradient(self) -> torch.Tensor:
         """The direction that leads towards the goal."""
         with torch.enable_grad():

@@ -10,6 +10,7 @@ from torch import Tensor
 from perturber.attacks import pgd
 from perturber.nets.classifier import Classifier
 from perturber.tasks import Answer, Target
+from perturber.torch_modes import without_tf32
 
 STEPS = 20
 TRANSFER_STEPS = 10
@@ -23,6 +24,7 @@ class Survival(NamedTuple):
     not_a_number: np.ndarray  # It was lost to an answer that is not a number.
 
 
+@without_tf32()
 def survival(
     model: Classifier,
     images: Tensor,
@@ -70,6 +72,7 @@ def survivors(
     return survival(model, images, targets, norm, ladder, steps).survived.sum(axis=0).tolist()
 
 
+@without_tf32()
 def attacked(model: Classifier, images: Tensor, targets: Sequence[Target], eps: float) -> Tensor:
     """The images after L∞ PGD. It goes on past the first wrong answer, so as to transfer."""
     delta = torch.zeros_like(images)

@@ -16,6 +16,7 @@ from perturber.explain.index import Index, features_of, mean_of
 from perturber.explain.photo_folder import read_photo
 from perturber.images import FRAME_SIZE, to_bytes
 from perturber.nets.classifier import Classifier, as_batch
+from perturber.torch_modes import without_tf32
 
 EXAMPLES = 9
 OCCLUDER = round(0.4 * FRAME_SIZE)
@@ -105,6 +106,7 @@ def _is_number(example: Example) -> bool:
 
 
 @torch.no_grad()
+@without_tf32()
 def _maps(model: Classifier, layer: str, pixels: np.ndarray) -> np.ndarray:
     images = torch.from_numpy(as_batch(pixels)).to(model.device)
     return model.up_to(images, layer)[0].cpu().numpy()

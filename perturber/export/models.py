@@ -18,6 +18,7 @@ from perturber.nets.onnx.graphs import graph_of
 from perturber.nets.onnx.sessions import INPUT, open_session
 from perturber.nets.wrapped.inputs import Input, ProcessorInput
 from perturber.nets.wrapped.model import WrappedModel
+from perturber.nets.wrapped.wrap import copy_of
 
 FORMAT, VERSION = "perturber-model", 1
 SUFFIXES = (".pt", ".pth", ".safetensors", ".onnx")
@@ -106,6 +107,7 @@ def _rule(model: Classifier, for_one_logit: str) -> dict[str, Any]:
 
 def _graph(model: Classifier, record: str) -> bytes:
     """A cached graph may be of code that has since changed, so it is checked against torch."""
+    model = model if model.device.type == "cpu" else copy_of(model).cpu()
     noise = np.random.default_rng(0).integers(0, 256, (FRAME_SIZE, FRAME_SIZE, 3), np.uint8)
     with torch.no_grad():
         wanted = model(torch.from_numpy(as_batch(noise))).numpy()

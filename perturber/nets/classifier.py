@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from perturber.devices import has_gpu
 from perturber.errors import PerturberError
 from perturber.labels import Labels, imagenet
 from perturber.nets.fingerprints import Key, settings_of
@@ -194,4 +195,4 @@ def as_batch(frames: np.ndarray) -> np.ndarray:
 
 
 def best_device() -> torch.device:
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    return torch.device("cuda" if has_gpu() else "cpu")

@@ -18,6 +18,7 @@ from perturber.nets.onnx.graphs import graph_of, refuse
 from perturber.nets.onnx.sessions import INPUT, open_session
 from perturber.nets.threads import usable_cores
 from perturber.tasks import Answer, Task
+from perturber.torch_modes import without_tf32
 
 _log = logging.getLogger(__name__)
 
@@ -42,7 +43,7 @@ def respond_eagerly(
 
 
 def _run_eagerly(model: Classifier, frames: np.ndarray, layers: Sequence[str]) -> list[np.ndarray]:
-    with torch.no_grad():
+    with torch.no_grad(), without_tf32():
         output, maps = model.with_maps(torch.from_numpy(as_batch(frames)).to(model.device), layers)
     return [tensor.cpu().numpy() for tensor in (output, *(maps[name] for name in layers))]
 

@@ -1,12 +1,13 @@
 """The one interface in front of the two rasterisers."""
 
+from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
 from typing import NamedTuple
 
 import numpy as np
 
-from perturber.errors import PerturberError, first_line
+from perturber.errors import PerturberError, first_line, note
 from perturber.scene.camera import FOCAL, NEAR
 
 _HOW_TO_INSTALL = (
@@ -28,6 +29,23 @@ def has_pytorch3d() -> bool:
     return find_spec("pytorch3d") is not None
 
 
+@cache
+def pytorch3d_device() -> str:
+    """The GPU, if PyTorch3D draws a triangle there. It may have been built without CUDA."""
+    from perturber.devices import has_gpu  # The builtin renderer does without torch.
+
+    if not has_gpu():
+        return "cpu"
+    triangle = np.array([[-1, -1, 2], [1, -1, 2], [0, 1, 2]], np.float32), np.array([[0, 1, 2]])
+    try:
+        module = import_module("perturber.scene.raster_pytorch3d")
+        module.rasterise(*triangle, 32, 1, FOCAL, NEAR, "cuda")
+    except (ImportError, RuntimeError) as error:
+        note(f"PyTorch3D cannot use the GPU: {first_line(error)}. Frames are drawn on the CPU.")
+        return "cpu"
+    return "cuda"
+
+
 def rasterise(
     renderer: str, vertices: np.ndarray, faces: np.ndarray, size: int, layers: int = 1
 ) -> Fragments:
@@ -37,4 +55,5 @@ def rasterise(
     except ImportError as error:
         state = f"does not load ({first_line(error)})" if has_pytorch3d() else "is not installed"
         raise PerturberError(f"PyTorch3D {state}. {_HOW_TO_INSTALL}") from None
-    return Fragments(*module.rasterise(vertices, faces, size, layers, FOCAL, NEAR))
+    where = {"device": pytorch3d_device()} if renderer == "pytorch3d" else {}
+    return Fragments(*module.rasterise(vertices, faces, size, layers, FOCAL, NEAR, **where))

@@ -21,6 +21,7 @@ from perturber.nets.loading.by_name import is_named, load_for_use
 from perturber.state import DEFAULT, State
 from perturber.tasks import Answer, Target
 from perturber.tasks.multi_label import LabelSet, MultiLabel
+from perturber.torch_modes import without_tf32
 from perturber.train.cue_conflict import CueConflict, read_stimuli
 from perturber.train.figures import TRANSFER_EPS, figure, photos_figure
 from perturber.train.photos import as_images, evenly_spaced, report_once
@@ -176,6 +177,7 @@ def _base_of(model: Classifier) -> Classifier | None:
     return base if is_alike else None  # Or its attack is on other classes.
 
 
+@without_tf32()
 def _under_attack(
     model: Classifier, base: Classifier | None, right: Examples, total: int, bar: Progress | None
 ) -> Figures:

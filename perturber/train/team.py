@@ -9,6 +9,7 @@ from typing import Any
 import torch
 from torch import Tensor, distributed
 
+from perturber.devices import has_gpu, sees_gpu
 from perturber.errors import PerturberError
 
 
@@ -56,14 +57,19 @@ class Team:
 
 @contextmanager
 def joined() -> Iterator[Team]:
-    device = torch.device("cpu")
-    if torch.cuda.is_available():
-        device = torch.device("cuda", int(os.environ.get("LOCAL_RANK", "0")))
-        torch.cuda.set_device(device)
+    device, number = torch.device("cpu"), int(os.environ.get("LOCAL_RANK", "0"))
+    if has_gpu(f"cuda:{number}" if number else "cuda"):
+        torch.cuda.set_device(device := torch.device("cuda", number))
     if not distributed.is_torchelastic_launched():
         yield Team(0, 1, device)
         return
-    distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
+    if device.type == "cpu" and sees_gpu():  # The others may be on theirs, and would wait for ever.
+        raise PerturberError(
+            f"GPU {number} is missing or does not work. Start one process for each that does, or "
+            "train on CPUs with CUDA_VISIBLE_DEVICES=-1."
+        )
+    has_nccl = device.type == "cuda" and distributed.is_nccl_available()  # Windows has none.
+    distributed.init_process_group("nccl" if has_nccl else "gloo")
     try:
         yield Team(distributed.get_rank(), distributed.get_world_size(), device)
     finally:

@@ -16,6 +16,7 @@ from perturber.explain.attribution.unblocking import Unblocking
 from perturber.nets.classifier import LOGITS, Classifier, as_batch
 from perturber.nets.runner import respond_eagerly
 from perturber.tasks import BinaryClassification, NotANumber
+from perturber.torch_modes import without_tf32
 
 
 class Target(NamedTuple):
@@ -53,6 +54,7 @@ class Attribution(NamedTuple):
 
 
 @torch.enable_grad()
+@without_tf32()
 def attribute(model: Classifier, pixels: np.ndarray, method: Method, target: Target) -> Attribution:
     """A blank map gets a note, and one that is not a number is refused.
 

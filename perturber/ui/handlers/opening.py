@@ -1,7 +1,5 @@
 """What the page starts with, and what a link or a dropped file makes it show."""
 
-import torch
-
 from perturber.disk import store
 from perturber.errors import PerturberError, listed
 from perturber.explain.features import check_neuron
@@ -19,7 +17,7 @@ from perturber.nets.loading import weights
 from perturber.nets.loading.by_name import known_models
 from perturber.nets.loading.catalogue import bases
 from perturber.perturb.plugins.fingerprints import changes_since
-from perturber.scene.raster import has_pytorch3d
+from perturber.scene.raster import has_pytorch3d, pytorch3d_device
 from perturber.state import (
     DEFAULT,
     FACTORS,
@@ -36,7 +34,7 @@ from perturber.ui.view import Row, View
 
 
 def default_state() -> State:
-    on_gpu = has_pytorch3d() and torch.cuda.is_available()
+    on_gpu = has_pytorch3d() and pytorch3d_device() == "cuda"
     return DEFAULT.replace(renderer="pytorch3d" if on_gpu else "builtin")
 
 
