@@ -1,4 +1,5 @@
-PYTHON ?= python3
+# The first of these that will work is taken, unless PYTHON names one.
+PYTHONS := python3 python3.14 python3.13 python3.12 python3.11 python
 BIN := .venv/bin
 # Each worker gets one thread, since there is a worker for each core.
 ON_EVERY_CORE := OMP_NUM_THREADS=1 $(BIN)/pytest -n auto --maxprocesses 4
@@ -45,7 +46,17 @@ neurons: .venv/dev-installed
 	$(BIN)/python -m tools.make_scenario_pictures
 
 $(BIN)/python:
+ifdef PYTHON
 	$(PYTHON) -m venv .venv
+else
+	@for python in $(PYTHONS); do \
+	    if command -v $$python >/dev/null && $$python tools/check_python.py; then \
+	        echo $$python -m venv .venv; exec $$python -m venv .venv; \
+	    fi; \
+	done; \
+	echo "Perturber needs Python 3.11 to 3.14. Install one, as from python.org, and run this again."; \
+	exit 1
+endif
 
 .venv/app-installed: requirements.txt pyproject.toml | $(BIN)/python
 	$(BIN)/pip install -e .
