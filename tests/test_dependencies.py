@@ -14,7 +14,7 @@ ROOT = Path(__file__).parent.parent
 NOT_LISTED = {"distributed", "transformers", "pytorch3d", "pydantic_core"}
 # Libraries import these only when they need them: tifffile to unpack, torch to export, and uvicorn
 # for a socket.
-NOT_IMPORTED = {"imagecodecs", "onnxscript", "websockets"}
+NOT_IMPORTED = {"imagecodecs", "onnx-ir", "onnxscript", "websockets"}
 
 
 @pytest.fixture(scope="module")
