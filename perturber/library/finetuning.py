@@ -18,7 +18,6 @@ from perturber.datasets.truths import Truths
 from perturber.disk.files import read_file
 from perturber.errors import PerturberError, listed, note
 from perturber.export.models import export_model
-from perturber.images import FRAME_SIZE
 from perturber.library.arguments import File, as_path, one_of, real_number, whole_number
 from perturber.nets.classifier import Classifier
 from perturber.nets.loading.by_name import load_model, with_step
@@ -154,7 +153,8 @@ def finetune(
     base = _own_copy(model)
     split = split_for(base, _datasets(images), settings)
     if any(item.stimulus for item in split.photos.items):
-        settings = replace(settings, sizes=((0.0, FRAME_SIZE),))  # Smaller, thin lines would fade.
+        usual = settings.for_stimuli()
+        settings = usual if batch is None else replace(usual, batch=settings.batch)
     photos, overlap = replace(split.first, items=tuple(split.photos.items)), Overlap(split)
     trained: list[Condition] = []
     if kind == "robust":

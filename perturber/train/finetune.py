@@ -113,7 +113,7 @@ def train(
             _console(team).print(f"{output} is finished already. Its blend is {blend:g}.")
             return team.leads
         if recipe.kind == "labels":
-            heads.attach(team.from_leader(lambda: _head(base, split, folder, team)), base)
+            heads.attach(team.from_leader(lambda: _head(base, split, recipe, folder, team)), base)
         first = Batches(split.photos, paintings, recipe, 0, 1).first_crops(_MEASURED_SAMPLES)
         trainer = Trainer(base, as_images(first), recipe, team)
         # Machines may round the measurements above differently, so all take the leader's.
@@ -123,11 +123,15 @@ def train(
         return team.leads
 
 
-def _head(base: Classifier, split: Split, folder: RunFolder, team: Team) -> heads.Head:
+def _head(
+    base: Classifier, split: Split, recipe: Recipe, folder: RunFolder, team: Team
+) -> heads.Head:
     if 0 in folder.variant.steps():
         return heads.read(folder.path / HEAD_FILE)
     _console(team).print(f"Fitting a last layer for {len(split.labels):,} classes.")
     head = fitted_head(copy_of(base).to(team.device), split.photos, split.labels)
+    for values in head.tensors.values():
+        values *= recipe.probe_share
     heads.write(head, folder.path / HEAD_FILE)
     return head
 

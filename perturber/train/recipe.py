@@ -4,8 +4,10 @@ import math
 from dataclasses import dataclass, replace
 from typing import Any
 
+from perturber.images import FRAME_SIZE
+
 # Version 2 of run.json has none of these.
-LATER_FIELDS = ("mirrors", "perturbations", "perturbed_share")
+LATER_FIELDS = ("mirrors", "perturbations", "perturbed_share", "probe_share")
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,18 @@ class Recipe:
     # Robust: for each perturbation its name, and the factors of each of its strengths.
     perturbations: tuple[tuple[str, tuple[dict[str, Any], ...]], ...] = ()
     perturbed_share: float = 0.8
+
+    # Labels: the share of the fitted last layer's logits that training starts from.
+    probe_share: float = 1.0
+
+    def for_stimuli(self) -> "Recipe":
+        """Smaller crops would fade thin lines, and a last layer that is fitted to the features of
+        photos is far too sure of itself.
+        """
+        whole = replace(self, sizes=((0.0, FRAME_SIZE),))
+        if self.kind != "labels":
+            return whole
+        return replace(whole, batch=32, rate=0.005, probe_share=0.2)
 
     def size_at(self, step: int) -> int:
         return next(size for start, size in reversed(self.sizes) if step >= start * self.steps)

@@ -21,7 +21,6 @@ from perturber.datasets import DataSet, read_dataset
 from perturber.datasets.stimuli import MOST, stimulus_set
 from perturber.disk.files import with_home, write_file
 from perturber.errors import PerturberError, note
-from perturber.images import FRAME_SIZE
 from perturber.model_set import ModelSet
 from perturber.nets.classifier import Classifier
 from perturber.nets.loading.by_name import load_for_use, with_step
@@ -40,7 +39,6 @@ from perturber.train.finetune import split_for, train
 from perturber.train.recipe import RECIPES, Recipe
 
 _OWN_FACTORS = ("stimulus", "stimulus_class", "stimulus_seed", "photo")
-_BATCH = 32
 
 
 def _as_text(given: Any) -> str:
@@ -57,7 +55,7 @@ class Svrt(Study):
 
     problems: Numbers = option("1-23", "Such as 1,4,19-21.", "LIST")
     examples: Numbers = option("1000", "The sizes of the training sets, such as 100,1000.", "LIST")
-    epochs: int = option(5, "How often each example is shown.", "N", ge=1, le=1000)
+    epochs: int = option(4, "How often each example is shown.", "N", ge=1, le=1000)
     pairs: int = option(250, "Of twins, to test on.", "N", ge=2, le=MOST // 2)
     transfer: Path | None = option(
         None, "Also test on the images in DIR/PROBLEM/0 and DIR/PROBLEM/1.", "DIR"
@@ -130,15 +128,8 @@ def _tag(model: Classifier) -> str:
 
 def _recipe(examples: int, epochs: int) -> Recipe:
     """Nothing is held out, so that it trains on just that many examples."""
-    return replace(
-        RECIPES["labels"],
-        steps=math.ceil(examples * epochs / _BATCH),
-        batch=_BATCH,
-        rate=0.01,
-        vector_rate=0.002,
-        sizes=((0.0, FRAME_SIZE),),
-        hold_one_in=MOST + 1,
-    )
+    usual = RECIPES["labels"].for_stimuli()
+    return replace(usual, steps=math.ceil(examples * epochs / usual.batch), hold_one_in=MOST + 1)
 
 
 def _fine_tune(model: Classifier, problem: int, size: int, recipe: Recipe, folder: Path) -> None:
