@@ -1,7 +1,9 @@
-// The live connection. One frame is in flight at a time; when it lands, the newest state goes out.
+// The live connection. A frame is a scene with the models' answers; when one lands, the newest state goes out.
 // While states come faster than frames, the server may answer approximately. The last is redone.
+// While frames are slow, the scene goes ahead of them.
 
 import { one, setText } from "./dom.js";
+import { createScenes } from "./live/scenes.js";
 import { complain } from "./notices.js";
 import { onUpdate, page, update } from "./store.js";
 
@@ -9,10 +11,10 @@ const REST = 100; // Milliseconds without a change, after which a drag has stopp
 
 export const events = new EventTarget();
 let socket;
-let inFlight = null;
+let inFlight = [];
+let lastFrame = 0;
 let painted = null;
 let approximate = false;
-let slowTimer;
 let restTimer;
 const waiting = [];
 let lastQuestion = 0;
@@ -20,9 +22,10 @@ const newestQuestions = {};
 
 export const announce = (type, detail) => events.dispatchEvent(new CustomEvent(type, { detail }));
 const isCurrent = (shown) => shown?.state === page.state && shown?.view === page.view;
+const scenes = createScenes(send, announce);
 
 export function send(request) {
-  const open = socket.readyState === WebSocket.OPEN;
+  const open = socket?.readyState === WebSocket.OPEN;
   if (open) socket.send(JSON.stringify(request));
   return open;
 }
@@ -46,26 +49,30 @@ export function question(request) {
 
 /** Resolves to the state and view on screen, once it is exact and no newer frame is on its way. */
 export function settled() {
-  if (approximate) sendFrame(false);
-  return inFlight ? new Promise((resolve) => waiting.push(resolve)) : Promise.resolve(painted);
+  if (approximate && !inFlight.length) sendFrame(false);
+  return inFlight.length ? new Promise((resolve) => waiting.push(resolve)) : Promise.resolve(painted);
 }
 
 function requestFrame(behind = false) {
-  if (inFlight) return;
-  if (!isCurrent(painted)) return sendFrame((behind || approximate) && page.view === painted?.view);
-  if (!approximate) return announce("rest", painted); // A change may be refused, or taken back at once.
-  clearTimeout(restTimer);
-  restTimer = setTimeout(sendFrame, waiting.length ? 0 : REST, false);
+  if (inFlight.length) {
+    // In a quick drag, the server renders a second frame while its models answer the first.
+    const [first, second] = inFlight;
+    if (approximate && !second && first.quick && !isCurrent(first) && first.view === page.view) sendFrame(true);
+  } else if (!isCurrent(painted)) {
+    sendFrame((behind || approximate) && page.view === painted?.view);
+  } else if (approximate) {
+    clearTimeout(restTimer);
+    restTimer = setTimeout(() => inFlight.length || sendFrame(false), waiting.length ? 0 : REST);
+  } else announce("rest", painted); // A change may be refused, or taken back at once.
+  scenes.follow(inFlight.length > 0);
 }
 
 function sendFrame(quick) {
-  if (inFlight) return;
   clearTimeout(restTimer);
-  const wanted = { state: page.state, view: page.view };
-  if (send({ type: "frame", ...wanted, quick, pinned: page.pinned })) {
-    inFlight = wanted;
-    slowTimer = setTimeout(() => showWaiting("Loading…"), 400);
-  }
+  const wanted = { state: page.state, view: page.view, quick, id: (lastFrame += 1) };
+  if (!send({ type: "frame", ...wanted, pinned: page.pinned })) return;
+  inFlight.push({ ...wanted, turn: scenes.nextTurn() });
+  if (inFlight.length === 1) scenes.startWaiting();
 }
 
 function showWaiting(text) {
@@ -73,23 +80,27 @@ function showWaiting(text) {
   one("#page").classList.toggle("waiting", Boolean(text));
 }
 
-function land() {
-  const sent = inFlight;
-  inFlight = null;
-  clearTimeout(slowTimer);
-  showWaiting("");
+function land(sent) {
+  inFlight = inFlight.filter((other) => other !== sent);
+  scenes.stopWaiting();
+  if (inFlight.length) scenes.startWaiting();
   return sent;
 }
 
 function releaseWaiting() {
   const exactIsDue = approximate && socket.readyState === WebSocket.OPEN;
-  if (!inFlight && !exactIsDue) for (const resolve of waiting.splice(0)) resolve(painted);
+  if (!inFlight.length && !exactIsDue) for (const resolve of waiting.splice(0)) resolve(painted);
 }
 
-function receiveFrame(buffer) {
-  const sent = land();
+function receiveBytes(buffer) {
   const length = new DataView(buffer).getUint32(0, true);
   const reply = JSON.parse(new TextDecoder().decode(new Uint8Array(buffer, 4, length)));
+  reply.bytes = new Uint8Array(buffer, 4 + length);
+  return reply.rows ? receiveFrame(reply) : scenes.receive(reply);
+}
+
+function receiveFrame(reply) {
+  const sent = land(inFlight[0]);
   // The server fills in what the view left open, such as the strongest channels.
   const unchanged = JSON.stringify(reply.view) === JSON.stringify(sent.view);
   painted = { state: sent.state, view: unchanged ? sent.view : reply.view };
@@ -97,20 +108,25 @@ function receiveFrame(buffer) {
   if (!unchanged && page.view === sent.view) update({ view: painted.view }, "server");
   // Before painting, so that the server works on the next frame meanwhile.
   if (!isCurrent(painted) || approximate) requestFrame(true);
-  announce("frame", { ...reply, ...painted, bytes: new Uint8Array(buffer, 4 + length) });
+  const frame = { ...reply, ...painted };
+  scenes.answered(frame, sent.turn);
+  announce("frame", frame);
   releaseWaiting();
 }
 
-function refuseFrame(message) {
-  const sent = land();
-  complain(message);
+function refuseFrame({ id, error }) {
+  const sent = land(inFlight.find((frame) => frame.id === id));
+  complain(error);
   announce("refused");
-  const sound = painted ?? page.config.start;
+  const sound = inFlight.find((frame) => frame.id < id) ?? painted ?? page.config.start;
   // What changed while the refused frame was on its way is kept, and tried next.
   const later = Object.entries(page.state).filter(([name, value]) => value !== sent.state[name]);
-  const state = later.length ? { ...sound.state, ...Object.fromEntries(later) } : sound.state;
+  let state = later.length ? { ...sound.state, ...Object.fromEntries(later) } : sound.state;
+  if (scenes.accepts(sent.state) && !painted) state = page.state; // Only the models are missing.
   const view = page.view === sent.view ? sound.view : page.view;
   if (state !== sent.state || view !== sent.view) update({ state, view }, "server");
+  scenes.follow(inFlight.length > 0);
+  scenes.tell();
   releaseWaiting();
 }
 
@@ -121,15 +137,19 @@ function open() {
   socket.binaryType = "arraybuffer";
   socket.onopen = () => {
     showWaiting("");
+    send({ type: "status" });
     requestFrame();
   };
   socket.onmessage = ({ data }) => {
-    if (data instanceof ArrayBuffer) return receiveFrame(data);
+    if (data instanceof ArrayBuffer) return receiveBytes(data);
     const message = JSON.parse(data);
-    return message.type === "frame" ? refuseFrame(message.error) : announce(message.type, message);
+    // The frame of a refused scene is refused too, and that one is reported.
+    if (message.type === "scene") return scenes.receive(null);
+    return message.type === "frame" ? refuseFrame(message) : announce(message.type, message);
   };
   socket.onclose = () => {
-    land();
+    inFlight = [];
+    scenes.disconnected();
     showWaiting("No connection to the server. Trying again…");
     announce("closed");
     releaseWaiting();

@@ -1,7 +1,8 @@
 // Dragging, scrolling and keys on the frame.
 
 import { ARROWS, one } from "./dom.js";
-import { onFrame } from "./messages/replies.js";
+import { bindPinch } from "./live/pinch.js";
+import { onScene } from "./messages/replies.js";
 import { acts } from "./panels/controls.js";
 import { onUpdate, page, setFactors } from "./store.js";
 
@@ -64,7 +65,7 @@ function changesFor({ key, shiftKey }) {
 
 export function bindGestures() {
   const frame = one("#frame");
-  onFrame(({ occluder_width }) => (grownOccluder = occluder_width));
+  onScene(({ occluder_width }) => (grownOccluder = occluder_width));
   frame.onkeydown = (event) => {
     const changes = !(event.ctrlKey || event.metaKey || event.altKey) && changesFor(event);
     if (!changes) return;
@@ -76,7 +77,10 @@ export function bindGestures() {
   let drag = null;
 
   frame.oncontextmenu = (event) => event.preventDefault();
+  const isPinching = bindPinch(frame, () => acts("distance") ? "distance" : "zoom", within);
   frame.onpointerdown = (event) => {
+    if (isPinching()) drag = null;
+    if (isPinching()) return;
     const kind = dragAt(event, place(event));
     if (!kind || drag) return;
     drag = { kind, from: page.state, start: place(event), pointer: event.pointerId };

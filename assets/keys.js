@@ -3,7 +3,7 @@
 import { all, one } from "./dom.js";
 import { redo, undo } from "./history.js";
 
-const PARTS = "header, #scenario, #photos, #scene, #evidence, .model, [data-group], #notices";
+const PARTS = "header, #scenario, #photos, #scene, #evidence, .model, #controls-bar, [data-group], #notices";
 const STOPS = ":is(button, select, input, textarea):enabled, a[href], summary, [tabindex='0']";
 // A menu of actions would act on each entry that an arrow key passes, so the key opens it.
 const ACTION_MENUS = "#exports, #sweep-export, select.group";

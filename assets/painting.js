@@ -1,7 +1,8 @@
-// Paints a reply: the frame, each model's maps and its top five, all from the same state.
+// Paints the scene, and each model's maps and top five. Those of a frame are all from the same state.
 
 import { events } from "./channel.js";
 import { all, element, one, setText } from "./dom.js";
+import { bindStatus } from "./live/status.js";
 import { showPicture } from "./pictures.js";
 import { onUpdate, page } from "./store.js";
 import { isDepicted, isHeavy } from "./tasks/kinds.js";
@@ -34,7 +35,6 @@ function paintFrame(canvas, rgb) {
     image.data[to + 3] = 255;
   }
   canvas.getContext("2d").putImageData(image, 0, 0);
-  return canvas.width * canvas.height * 3;
 }
 
 /** Give `parent` exactly `count` children, keeping those that it has. */
@@ -105,20 +105,28 @@ export function paintReplies() {
       else sections[at].dataset.stale = `Still showing ${titleOf(model)}`;
     });
   onUpdate(nameOldModels);
-  events.addEventListener("frame", ({ detail: { bytes, view, rows, difference, approximate } }) => {
+  bindStatus();
+  // Boxes and masks lie on the frame that they answer, which the scene may have left behind.
+  const answered = element("canvas", { width: frame.width, height: frame.height });
+  events.addEventListener("scene", ({ detail: { bytes, difference } }) => {
+    paintFrame(frame, bytes);
+    setText(one("#difference"), difference ? `Showing the saved pixels. ${difference}` : "");
+    frame.dataset.scene = Number(frame.dataset.scene) + 1;
+  });
+  events.addEventListener("frame", ({ detail: { bytes, view, rows, approximate } }) => {
     painted = view;
     nameOldModels();
-    let used = paintFrame(frame, bytes);
+    let used = frame.width * frame.height * 3;
+    if (rows.some(isDepicted)) paintFrame(answered, bytes);
     sections.forEach((section, at) => {
       used += paintMaps(one(".maps", section), view.rows[at], rows[at], bytes.subarray(used));
       section.classList.toggle("approximate", approximate[at]);
-      paintTask(section, rows, at, frame);
+      paintTask(section, rows, at, answered);
       paintTop(one("ol", section), isDepicted(rows[at]) ? [] : rows[at].top, view.scores);
       const [best] = rows[at].top;
       section.classList.toggle("unanswered", !rows[at].is_number);
       if (best && !isHeavy(rows[at])) showPicture(one(".top-picture", section), view.rows[at].model, "logits", best.index, "max");
     });
-    setText(one("#difference"), difference ? `Showing the saved pixels. ${difference}` : "");
     frame.dataset.frame = Number(frame.dataset.frame) + 1;
   });
 }

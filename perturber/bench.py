@@ -18,7 +18,7 @@ from perturber.nets.onnx.sessions import INPUT, open_session
 from perturber.nets.threads import usable_cores
 from perturber.pipeline import render
 from perturber.state import DEFAULT, State
-from perturber.ui.handlers.frame_reply import reply_to
+from perturber.ui.handlers.frame_reply import reply_to, shown_frame
 from perturber.ui.messages.live import FrameRequest
 from perturber.ui.models.pool import ModelPool
 from perturber.ui.view import Row, View
@@ -70,7 +70,7 @@ def measure(frames: int) -> dict[str, Any]:
     with closing(ModelPool()) as pool:
         view = View(rows=(Row(model=MODELS[0]), Row(model=MODELS[1])))
         displayed = pool.displayed(view.rows)
-        for model in displayed:
+        for model in displayed:  # Each waits for its export too.
             pool.approximations.prepare(model).result()
         attack = Attack(pool.model(MODELS[0]), DEFAULT, Goal(None, "linf", 8))
         everything = State(**EVERYTHING, attack=attack.after_step().state.attack)
@@ -79,7 +79,9 @@ def measure(frames: int) -> dict[str, Any]:
             asked = FrameRequest.checked(json.loads(text))
             stages.lap("decode")
             running = pool.model_set(displayed, quick)
-            reply_to(asked.state, asked.view, displayed, running, stages.lap)
+            shown = shown_frame(asked.state, None)
+            stages.lap("render")
+            reply_to(shown, asked.view, displayed, running, stages.lap)
 
         def request(state: State, yaw: float) -> str:
             return FrameRequest(state=state.replace(yaw=yaw), view=view).model_dump_json()

@@ -70,7 +70,7 @@ def model(request):
 @pytest.fixture
 def without_export(monkeypatch):
     """Keeps models on torch. Exporting even a tiny one to ONNX takes about eight seconds."""
-    monkeypatch.setattr("perturber.nets.runner.Runner._open", lambda *_: None)
+    monkeypatch.setattr("perturber.nets.runner.Runner.speed_up", lambda *_: None)
 
 
 @pytest.fixture

@@ -2,7 +2,7 @@
 
 import { events } from "../channel.js";
 
-/** @import { Failure, FrameReply, Replies, State } from "./types.js" */
+/** @import { Failure, FrameReply, Replies, SceneReply, State } from "./types.js" */
 /** @typedef {FrameReply & { state: State }} Frame */
 
 /**
@@ -20,4 +20,14 @@ export function onReply(type, listener) {
  */
 export function onFrame(listener) {
   onReply("frame", (frame) => listener(/** @type {Frame & { id: null }} */ (frame)));
+}
+
+/**
+ * For each scene that is painted, with its answers or ahead of them.
+ * @param {(scene: SceneReply & { state: State }) => void} listener
+ */
+export function onScene(listener) {
+  onReply("scene", (scene) =>
+    listener(/** @type {SceneReply & { state: State, id: null }} */ (scene)),
+  );
 }

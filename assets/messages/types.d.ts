@@ -141,19 +141,48 @@ export interface ShownStimulus {
   rule: string;
 }
 
-export interface FrameReply {
+export interface SceneRequest {
+  type: "scene";
+  id?: number | null;
+  state: State;
   view: View;
+}
+
+export interface SceneReply {
   link: string;
   difference: string | null;
-  related: boolean;
-  approximate: boolean[];
-  rows: RowAnswer[];
-  truth_problem: string;
   stimulus: ShownStimulus | null;
   without_effect: Record<string, string>;
   ignored: string[];
   searched: string[];
   occluder_width: number;
+}
+
+export interface FrameReply {
+  link: string;
+  difference: string | null;
+  stimulus: ShownStimulus | null;
+  without_effect: Record<string, string>;
+  ignored: string[];
+  searched: string[];
+  occluder_width: number;
+  view: View;
+  related: boolean;
+  approximate: boolean[];
+  rows: RowAnswer[];
+  truth_problem: string;
+}
+
+export interface StatusRequest {
+  type: "status";
+  id?: number | null;
+}
+
+export interface StatusReply {
+  text: string;
+  share: number | null;
+  notices: string[];
+  slower: string[];
 }
 
 export interface NeighboursRequest {
@@ -725,6 +754,8 @@ export interface Prompts {
 
 export interface Replies {
   frame: FrameReply;
+  scene: SceneReply;
+  status: StatusReply;
   neighbours: NeighboursReply;
   attack: AttackReply;
   pictures: PicturesReply;

@@ -1,8 +1,10 @@
 // Shows only the controls that act on the present source, and dims those that wait on another.
 
 import { all, one } from "../dom.js";
-import { onFrame } from "../messages/replies.js";
+import { onScene } from "../messages/replies.js";
 import { setFactors } from "../store.js";
+import { bindMore } from "./more.js";
+import { bindTabs, refreshTabs } from "./tabs.js";
 
 /** @import { Frame } from "../messages/replies.js" */
 
@@ -36,11 +38,9 @@ function showControls() {
   for (const line of all("[data-factor]")) showEffect(line, line.dataset.factor);
   const groups = all("[data-group]");
   for (const group of groups) group.hidden = !one("[data-factor]:not([hidden])", group);
-  const panel = one("#controls");
-  const shown = groups.filter((group) => !group.hidden);
-  panel.classList.toggle("unstacked", shown.length <= panel.children.length);
   one("#to-scene").hidden = acts("object");
   one("#hint").hidden = !acts("yaw");
+  refreshTabs();
 }
 
 export function bindControls() {
@@ -48,8 +48,10 @@ export function bindControls() {
     one("[data-factor=photo] .upload").focus(); // This button is about to hide.
     setFactors({ photo: null, stimulus: "none" }, "user");
   };
+  bindTabs();
+  bindMore();
   onEffects(showControls);
-  onFrame(({ ignored, without_effect, searched }) => {
+  onScene(({ ignored, without_effect, searched }) => {
     const latest = { ignored, without_effect, searched };
     if (JSON.stringify(latest) === JSON.stringify(effects)) return;
     effects = latest;

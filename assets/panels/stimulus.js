@@ -1,12 +1,12 @@
 // A generated stimulus's classes on their buttons, and its rule in words.
 
 import { all, one, setText } from "../dom.js";
-import { onFrame } from "../messages/replies.js";
+import { onScene } from "../messages/replies.js";
 
 export function bindStimulus() {
   const rule = one("#stimulus-rule");
   const buttons = all("[data-factor=stimulus_class] .segments button");
-  onFrame(({ stimulus }) => {
+  onScene(({ stimulus }) => {
     if (rule.hidden !== !stimulus) rule.hidden = !stimulus;
     if (!stimulus) return;
     setText(rule, stimulus.rule);

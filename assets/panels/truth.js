@@ -4,6 +4,7 @@ import { all, one, setText } from "../dom.js";
 import { onFrame } from "../messages/replies.js";
 import { notify } from "../notices.js";
 import { page, setView } from "../store.js";
+import { reveal } from "./tabs.js";
 
 /** @import { RowAnswer } from "../messages/types.js" */
 
@@ -54,6 +55,7 @@ export function bindTruth() {
       /** @type {string[]} */
       const hidden = page.view.hidden;
       if (hidden.includes("controls")) setView({ hidden: hidden.filter((p) => p !== "controls") });
+      reveal(line);
       field.focus();
       field.animate({ boxShadow: ["0 0 0 0.8rem #3f4bc966", "0 0 0 0 #3f4bc900"] }, 900);
     };

@@ -47,6 +47,10 @@ def _run_eagerly(model: Classifier, frames: np.ndarray, layers: Sequence[str]) -
     return [tensor.cpu().numpy() for tensor in (output, *(maps[name] for name in layers))]
 
 
+def has_fast_path(model: Classifier) -> bool:
+    return model.device.type == "cpu" and model.exports
+
+
 class Runner:
     """Gives one model's answer and some of its layers, by the quickest exact route.
 
@@ -69,22 +73,28 @@ class Runner:
         self.layers, self._batched = tuple(layers), batched
         # A session has its own copy of the weights, so the model is kept only in its absence.
         self._engine: Classifier | onnxruntime.InferenceSession = model
-        if model.device.type == "cpu" and model.exports and not on_torch:
-            # The exporter and the runtime have many errors of their own.
-            try:
-                self._open(model, threads or usable_cores(), keep)
-            except Exception as error:
-                _log.warning(
-                    "%s runs on torch, which is slower: %s.", model.name, first_line(error)
-                )
-                self._engine = model
-                if set(layers) <= set(model.taps):
-                    refuse(model, first_line(error))
+        self.is_preparing = False  # Whether another thread is about to speed it up.
+        if has_fast_path(model) and not on_torch:
+            self.speed_up(model, threads or usable_cores(), keep)
+
+    def speed_up(self, model: Classifier, threads: int, keep: bool) -> None:
+        """Moves it to ONNX Runtime, if it exports. Other threads may run it meanwhile."""
+        # The exporter and the runtime have many errors of their own.
+        try:
+            session = self._session(model, threads, keep)
+            self._batched = session.get_inputs()[0].shape[0] != 1
+            self._engine = session
+        except Exception as error:
+            _log.warning("%s runs on torch, which is slower: %s.", model.name, first_line(error))
+            if set(self.layers) <= set(model.taps):
+                refuse(model, first_line(error))
 
     @property
     def is_slower(self) -> bool:
         model = self._engine
-        return isinstance(model, Classifier) and model.device.type == "cpu" and not model.is_onnx
+        if self.is_preparing or not isinstance(model, Classifier):
+            return False
+        return model.device.type == "cpu" and not model.is_onnx
 
     @property
     def on_torch(self) -> bool:
@@ -110,16 +120,16 @@ class Runner:
         return self._run(frames) if self._batched else [*map(self, frames)]
 
     def _run(self, frames: np.ndarray) -> list[ModelOutput]:
-        if isinstance(self._engine, Classifier):
-            arrays = _run_eagerly(self._engine, frames, self.layers)
+        if isinstance(engine := self._engine, Classifier):
+            arrays = _run_eagerly(engine, frames, self.layers)
         else:
-            arrays = self._engine.run(None, {INPUT: as_batch(frames)})
+            arrays = engine.run(None, {INPUT: as_batch(frames)})
         return [
             ModelOutput(self.task.answer(output), dict(zip(self.layers, maps, strict=True)))
             for output, *maps in zip(*arrays, strict=True)
         ]
 
-    def _open(self, model: Classifier, threads: int, keep: bool) -> None:
+    def _session(self, model: Classifier, threads: int, keep: bool) -> onnxruntime.InferenceSession:
         """A cached graph may be of code that has since changed, and be wrong without any error."""
         if unlisted := set(self.layers) - set(model.taps):
             raise ValueError(f"{min(unlisted)} is not among its listed layers")
@@ -128,9 +138,8 @@ class Runner:
         for afresh in (False, True):
             make = partial(graph_of, model, self.layers, afresh)
             graph = prepared(model, f"graph {self.layers}", make, afresh) if keep else make()
-            self._engine = open_session(graph, threads, self._batched)
-            pairs = zip(self._engine.run(None, {INPUT: as_batch(frame)}), expected, strict=True)
+            session = open_session(graph, threads, self._batched)
+            pairs = zip(session.run(None, {INPUT: as_batch(frame)}), expected, strict=True)
             if all(np.allclose(a, b, rtol=0, atol=1e-3 * abs(b).max()) for a, b in pairs):
-                self._batched = self._engine.get_inputs()[0].shape[0] != 1
-                return
+                return session
         raise ValueError("its exported graph gives other results")

@@ -79,7 +79,7 @@ def test_colour_scales_come_from_the_other_frames(toy, caplog):
 
 def test_the_index_reports_such_a_photo_and_leaves_it_out(toy, reds, monkeypatch):
     spoil(toy, lambda images: images[:, 2].min() > 0.9)
-    monkeypatch.setattr(Runner, "_open", lambda *_: None)
+    monkeypatch.setattr(Runner, "speed_up", lambda *_: None)
     Image.new("RGB", (9, 9), "blue").save(reds / "blue.png")
     index = Index(PhotoFolder(reds), toy)
     (problem,) = [problem for progress in index.build(toy) for problem in progress.problems]

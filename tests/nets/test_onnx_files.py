@@ -156,7 +156,7 @@ def test_it_travels_whole_and_is_known_by_its_bytes(plain, tmp_path):
 
 def test_it_is_never_exported_again(plain, monkeypatch):
     opened = []
-    monkeypatch.setattr(Runner, "_open", lambda *arguments: opened.append(arguments))
+    monkeypatch.setattr(Runner, "speed_up", lambda *arguments: opened.append(arguments))
     runner = Runner(perturber.load_model(plain))
     assert not opened
     assert not runner.is_slower

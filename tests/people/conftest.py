@@ -13,7 +13,7 @@ from tests.photo_sets import tinted
 def quickly():
     """No export to ONNX, and rough feature visualisations."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("perturber.nets.runner.Runner._open", lambda *_: None)
+        patch.setattr("perturber.nets.runner.Runner.speed_up", lambda *_: None)
         patch.setattr("perturber.explain.features.STEPS", 3)
         yield
 

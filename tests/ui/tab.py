@@ -9,6 +9,17 @@ from playwright.sync_api import expect
 
 from perturber import State
 
+REVEAL = """selector => {
+    let part, more = document.querySelector("#more");
+    try { part = document.querySelector(selector); } catch {}
+    if (more?.popover) more.togglePopover(more.contains(part));
+    const group = part?.closest("[data-group]");
+    if (!group || group.hidden) return;
+    const isBasics = document.querySelector("#controls").dataset.shown === "Basics";
+    if (group.matches(".elsewhere") || (isBasics && !part.closest(".basic")))
+        document.querySelector(`[data-controls="${group.dataset.inTab}"]`).onclick?.();
+}"""
+
 
 class Tab:
     def __init__(self, page, url):
@@ -18,6 +29,8 @@ class Tab:
         expect(page.locator("#frame")).not_to_have_attribute("data-frame", "0")
 
     def __getitem__(self, selector):
+        """It first opens the tab of the controls, or the menu, that holds the element."""
+        self.page.evaluate(REVEAL, selector)
         return self.page.locator(selector)
 
     def settle(self):

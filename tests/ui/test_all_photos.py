@@ -28,7 +28,7 @@ def photos(tmp_path_factory):
 @pytest.fixture(scope="module")
 def address(photos):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("perturber.nets.runner.Runner._open", lambda *_: None)
+        patch.setattr("perturber.nets.runner.Runner.speed_up", lambda *_: None)
         # Feature visualisations would take the time that these tests wait for.
         patch.setattr("perturber.ui.handlers.pictures.Pictures._batched", lambda *_: [])
         perturber.scan(models(), photos, only=["hue", "flip"], output=photos.parent / "scan")

@@ -23,7 +23,7 @@ def without_the_collector():
 def test_the_first_screens_models_go_once_others_are_shown(
     is_warm, monkeypatch, inception, resnet, without_the_collector
 ):
-    monkeypatch.setattr(playground, "is_exported", lambda _: is_warm)
+    monkeypatch.setattr("perturber.ui.models.pool.is_exported", lambda _: is_warm)
     with listen("127.0.0.1", 0) as listener:
         access = Access.of(listener, "127.0.0.1", [], "")
         pool = playground.prepare(listener, access, [], None, None)._pool

@@ -24,9 +24,8 @@ def address(tmp_path_factory):
     for green in (180, 100, 20):
         save(photos / "red" / f"{green}.png", (200, green, 0))
     with forgetting_new_plugins(), pytest.MonkeyPatch.context() as patch:
-        patch.setattr("perturber.nets.runner.Runner._open", lambda *_: None)
+        patch.setattr("perturber.nets.runner.Runner.speed_up", lambda *_: None)
         patch.setattr("perturber.ui.models.approximations.Approximations.prepare", lambda *_: None)
-        patch.setattr("perturber.ui.server.playground._wait_until_ready", lambda *_: None)
         notebook()(DRAIN + FRAGILE)
         models = {"one": colour_model(), "two": colour_model()}
         playground = perturber.serve(models, images=photos, port=0, block=False)

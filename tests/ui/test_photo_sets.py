@@ -85,7 +85,6 @@ class Visit:
 @pytest.fixture
 def visit(monkeypatch):
     monkeypatch.setattr(Approximations, "prepare", lambda *_: None)
-    monkeypatch.setattr(playground, "_wait_until_ready", lambda *_: None)
     monkeypatch.setattr("perturber.ui.models.photo_indexer.PhotoIndexer.want", lambda *_: None)
     monkeypatch.setattr("perturber.ui.models.pool.scales_of", lambda *_: np.ones(3))
     monkeypatch.setattr("perturber.ui.models.idle_executor._LULL", 0)

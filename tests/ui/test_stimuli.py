@@ -16,7 +16,7 @@ from tests.ui.test_layout import FAULTS, SIZES
 @pytest.fixture(scope="module")
 def address():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("perturber.nets.runner.Runner._open", lambda *_: None)
+        patch.setattr("perturber.nets.runner.Runner.speed_up", lambda *_: None)
         patch.setattr("perturber.ui.handlers.pictures.Pictures._batched", lambda *_: [])
         models = {"loops": loop_finder(), "letters": untrained("abc")}
         playground = perturber.serve(models, images="contour-fixed:4", port=0, block=False)

@@ -1,4 +1,4 @@
-"""ResNet-18 on a frame shrunk to 128 px, which is SVRT's own size. It trains three times as fast."""
+"""ResNet-18 on a frame shrunk to 128 px, which is SVRT's own size. It trains faster so."""
 
 from collections.abc import Mapping
 

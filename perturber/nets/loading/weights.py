@@ -8,6 +8,7 @@ import httpx
 import huggingface_hub
 import torch
 from huggingface_hub import constants as hub_settings
+from huggingface_hub.utils import tqdm
 from rich.console import Console
 from rich.progress import Progress
 from safetensors.torch import load_file
@@ -17,7 +18,7 @@ from perturber.disk.quotas import as_size
 from perturber.errors import PerturberError, first_line
 from perturber.nets.loading.catalogue import Base, bases
 from perturber.nets.loading.checkpoints import read_checkpoint
-from perturber.nets.loading.downloads import DOWNLOADS
+from perturber.nets.loading.downloads import DOWNLOADS, Report, reported
 
 
 def find(base: Base) -> Path | None:
@@ -42,15 +43,28 @@ def fetch(base: Base) -> Path:
     base = bases()[base.weights_of] if base.weights_of else base
     if found := find(base):
         return found
+    with reported(base.name) as report:
+        return _downloaded(base, report)
+
+
+def _downloaded(base: Base, report: Report) -> Path:
+    class Bar(tqdm):
+        done = 0.0  # A bar that is switched off does not count.
+
+        def update(self, n: float | None = 1) -> bool | None:
+            self.done += n or 0
+            report(self.done, self.total)
+            return super().update(n)
+
     failures = []
     try:
         if base.hub:
-            return Path(huggingface_hub.hf_hub_download(base.hub, base.file))
+            return Path(huggingface_hub.hf_hub_download(base.hub, base.file, tqdm_class=Bar))
     except Exception as error:  # The client passes on the errors of several libraries below it.
         failures.append(f"Hugging Face: {first_line(error.__cause__ or error)}")
     if base.mirror and not hub_settings.HF_HUB_OFFLINE:
         try:
-            return _download(base.mirror, _mirror_copy(base), base.sha256)
+            return _download(base.mirror, _mirror_copy(base), base.sha256, report)
         except Exception as error:  # A proxy that httpx cannot use raises no error of httpx's own.
             failures.append(f"{httpx.URL(base.mirror).host}: {first_line(error)}")
     source = f"https://huggingface.co/{base.hub}" if base.hub else base.mirror
@@ -87,7 +101,7 @@ def _mirror_copy(base: Base) -> Path:
     return DOWNLOADS.folder / base.name / base.file
 
 
-def _download(url: str, path: Path, sha256: str | None) -> Path:
+def _download(url: str, path: Path, sha256: str | None, report: Report) -> Path:
     with (
         httpx.stream("GET", url, follow_redirects=True, timeout=20) as response,
         replacing(path) as scratch,
@@ -102,6 +116,7 @@ def _download(url: str, path: Path, sha256: str | None) -> Path:
                     bound = as_size(DOWNLOADS.bound)
                     raise PerturberError(f"the downloads would pass their bound of {bound}")
                 progress.advance(task, file.write(chunk))
+                report(file.tell(), size)
         if sha256 and hashlib.sha256(scratch.read_bytes()).hexdigest() != sha256:
             raise PerturberError("the download is not the expected file")
         # A proxy's login page, or half a file of unstated length, must not enter the cache.

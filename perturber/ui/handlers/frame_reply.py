@@ -2,6 +2,7 @@
 
 The message is a little-endian uint32 length, that much JSON of a FrameReply, the frame's RGB
 bytes, and then each row's maps as int8, where ±127 is the neuron's scale and -128 is not a number.
+The scene alone has the JSON of a SceneReply, and no maps.
 """
 
 import math
@@ -10,6 +11,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
@@ -32,7 +34,7 @@ from perturber.tasks import Answer, Target
 from perturber.truth import known_reference
 from perturber.ui.handlers.helpers import as_url, with_usable_truth
 from perturber.ui.messages import tasks
-from perturber.ui.messages.live import FrameReply, FrameSpec, RowAnswer, ShownStimulus
+from perturber.ui.messages.live import FrameReply, FrameSpec, RowAnswer, SceneReply, ShownStimulus
 from perturber.ui.models.displayed import DisplayedModel
 from perturber.ui.view import Row, View
 
@@ -60,17 +62,22 @@ def _opened(reference: str) -> SavedFrame:
     return decode_frame(store.get(reference), store.describe(reference))
 
 
+def scene_reply(state: State, view: View) -> bytes:
+    frame, difference = shown_frame(state, view.saved)
+    return _message(SceneReply(**_of_the_scene(state, view, difference)), frame)
+
+
 def reply_to(
-    state: State,
+    shown: tuple[SavedFrame, str | None],
     view: View,
     displayed: Sequence[DisplayedModel],
     models: ModelSet,
     finished: Callable[[str], None] = lambda stage: None,
     pinned: FrameSpec | None = None,
 ) -> bytes:
-    """`finished` hears of each stage, to time it."""
-    frame, difference = shown_frame(state, view.saved)
-    finished("render")
+    """`shown` is what `shown_frame` gives. `finished` hears of each stage, to time it."""
+    frame, difference = shown
+    state = frame.state
     outputs = models(frame.pixels)
     pin = pinned_frame(pinned) if any(task.kind == "embedding" for task in models.tasks) else None
     depictions = [depict(model.run, frame, pin) for model in displayed]  # It has just seen it.
@@ -95,24 +102,34 @@ def reply_to(
         update={"rows": tuple(rows), "saved": view.saved if difference else None}
     )
     reply = FrameReply(
+        **_of_the_scene(state, view, difference),
         view=view,
-        link=encode_link(state, view.link_fields()),
-        difference=difference,
         related=displayed[0].base == displayed[1].base,
         approximate=[a is not b.run for a, b in zip(models.runners, displayed, strict=True)],
         rows=answers,
         truth_problem=truth_problem,
-        stimulus=_stimulus(state),
-        without_effect=without_effect(state),
-        ignored=list(source_of(state).ignored_factors()),
-        searched=usual_factors(state),
-        # An opened frame may show a mesh that is not here.
-        occluder_width=state.occluder_size if difference else occluder_width(state),
     )
-    text = reply.model_dump_json().encode()
-    message = b"".join([struct.pack("<I", len(text)), text, frame.pixels.tobytes(), *maps])
+    message = _message(reply, frame, *maps)
     finished("encode")
     return message
+
+
+def _of_the_scene(state: State, view: View, difference: str | None) -> dict[str, Any]:
+    return {
+        "link": encode_link(state, view.link_fields()),
+        "difference": difference,
+        "stimulus": _stimulus(state),
+        "without_effect": without_effect(state),
+        "ignored": list(source_of(state).ignored_factors()),
+        "searched": usual_factors(state),
+        # An opened frame may show a mesh that is not here.
+        "occluder_width": state.occluder_size if difference else occluder_width(state),
+    }
+
+
+def _message(reply: SceneReply, frame: SavedFrame, *maps: bytes) -> bytes:
+    text = reply.model_dump_json().encode()
+    return b"".join([struct.pack("<I", len(text)), text, frame.pixels.tobytes(), *maps])
 
 
 def _truths(state: State, models: ModelSet) -> tuple[Sequence[Target | None], str]:

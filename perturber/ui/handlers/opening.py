@@ -34,14 +34,21 @@ from perturber.ui.messages.live import FrameSpec
 from perturber.ui.models.pool import ModelPool
 from perturber.ui.view import Row, View
 
+_OF_CONTOURS = ("resnet18-contours", "local-contours")
+
 
 def default_state() -> State:
     on_gpu = has_pytorch3d() and torch.cuda.is_available()
     return DEFAULT.replace(renderer="pytorch3d" if on_gpu else "builtin")
 
 
-def first_screen(pool: ModelPool, asked: list[str], frame: SavedFrame | None) -> Start:
-    """Models that were asked for must load. Of the others, those that do are taken."""
+def first_screen(
+    pool: ModelPool, asked: list[str], frame: SavedFrame | None, loads: bool = True
+) -> Start:
+    """Models that were asked for must load. Of the others, those that do are taken.
+
+    Unless it `loads` those others, it takes them on trust.
+    """
     chosen = list(asked)
     notices: list[str] = []
     missing: set[str] = set()
@@ -53,7 +60,8 @@ def first_screen(pool: ModelPool, asked: list[str], frame: SavedFrame | None) ->
             raise PerturberError(" ".join(notices))
         name = candidates[0] if candidates else chosen[0]
         try:
-            pool.model(name)
+            if loads:
+                pool.model(name)
             chosen.append(name)
         except PerturberError as error:
             missing.add(pool.info(name).base)
@@ -81,7 +89,9 @@ def _partners(pool: ModelPool, chosen: list[str]) -> list[str]:
     own = [pool.info(name).base for name in chosen]
     # A base that ships no variants is not downloaded unless it is asked for.
     usual = [m.base for m in known_models().values() if m.steps or weights.find(bases()[m.base])]
-    names = [*own, *(f"{base}-adversarial" for base in own), *usual]
+    usual = [name for name in usual if bases()[name].hub or bases()[name].mirror]
+    of_contours = _OF_CONTOURS if {*chosen} & {*_OF_CONTOURS} else ()
+    names = [*of_contours, *own, *(f"{base}-adversarial" for base in own), *usual]
     return [name for name in names if name in pool.offered and name not in chosen]
 
 
@@ -100,6 +110,8 @@ def follow_link(text: str, pool: ModelPool, start: Start) -> Start:
     for place, row in enumerate(rows):
         try:
             pool.info(row.model)
+            if pool.opening and not pool.opening.start.done():
+                continue  # Checking would keep the page waiting for the download.
             row = _with_readable_prompts(row, pool, notices)
             rows[place] = _with_known_neurons(row, pool, notices)
         except PerturberError as error:

@@ -1,7 +1,8 @@
-"""One tab's WebSocket. A tab sends its whole state each time, and has one frame in flight."""
+"""One tab's WebSocket. A tab sends its whole state each time, and has few frames in flight."""
 
 import asyncio
 import logging
+from collections import deque
 from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
 from functools import partial
@@ -9,28 +10,25 @@ from typing import Any, TypeVar
 
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
-from perturber.disk import store
 from perturber.errors import PerturberError, first_line, suggestion
 from perturber.ui.handlers import neurons
 from perturber.ui.handlers.attack import Attacking
 from perturber.ui.handlers.attribution import attribution
-from perturber.ui.handlers.frame_reply import reply_to
-from perturber.ui.handlers.helpers import run_in
+from perturber.ui.handlers.frames import Frames
 from perturber.ui.handlers.minimal_image import minimal
 from perturber.ui.handlers.neighbours import neighbours
-from perturber.ui.handlers.opening import with_groups
 from perturber.ui.handlers.photos import photo, thumbnails
 from perturber.ui.handlers.pictures import Pictures
 from perturber.ui.handlers.scan import scan
 from perturber.ui.handlers.search import search
+from perturber.ui.handlers.status import status
 from perturber.ui.handlers.sweep import Sweeping
 from perturber.ui.handlers.trial import Trying
 from perturber.ui.messages import live, photos
 from perturber.ui.messages.base import Failure, Message
-from perturber.ui.models.displayed import DisplayedModel
 from perturber.ui.models.pool import ModelPool
 
-_SECONDS_TO_STAY = 0.5
+_MOST_FRAMES = 2  # One is rendered while the models answer the other.
 AnyRequest = TypeVar("AnyRequest", bound=live.Request)
 Handler = Callable[[AnyRequest], AsyncIterator[Message | bytes]]  # It yields its replies.
 _log = logging.getLogger(__name__)
@@ -40,13 +38,13 @@ class Tab:
     def __init__(self, socket: WebSocket, pool: ModelPool) -> None:
         self.socket, self.pool = socket, pool
         self.tasks: dict[str, asyncio.Task[None]] = {}
-        # Holding them keeps their models loaded.
-        self.displayed: list[DisplayedModel] = []
-        self.unkept_overlay: str | None = None
-        self.kept_overlay: str | None = None
+        self.frames = Frames(pool, self._is_attacking)
+        self.frame_tasks: deque[asyncio.Task[None]] = deque()
         self.handlers: dict[str, tuple[type[live.Request], Handler[Any]]] = {}
         sweeping = Sweeping(pool)
-        self.on(live.FrameRequest, self._frame)
+        self.on(live.FrameRequest, self.frames.frame)
+        self.on(live.SceneRequest, self.frames.scene)
+        self.on(live.StatusRequest, partial(status, pool))
         self.on(live.AttackRequest, Attacking(pool).run)
         self.on(live.PicturesRequest, Pictures(pool).serve)
         self.on(live.ChangesRequest, partial(neurons.changes, pool))
@@ -73,16 +71,27 @@ class Tab:
                 request = live.Request.checked(values)
                 if request.type == "cancel":
                     self._cancel(live.CancelRequest.checked(values).of)
+                elif request.type == "frame":
+                    self.frame_tasks.append(asyncio.create_task(self._handle(request, values)))
+                    self._forget_old_frames()
                 else:
                     self._cancel(request.type)
                     self.tasks[request.type] = asyncio.create_task(self._handle(request, values))
         except (ValueError, KeyError):  # It is no JSON, or has no type that a reply could carry.
             await self.socket.close(1003, "Not a Perturber request")
         finally:
-            for task in self.tasks.values():
+            for task in (*self.tasks.values(), *self.frame_tasks):
                 task.cancel()
             self.handlers.clear()  # They refer back to this tab, and so would keep its models.
-            self._keep_overlay()
+            self.frames.close()
+
+    def _forget_old_frames(self) -> None:
+        self.frame_tasks = deque(task for task in self.frame_tasks if not task.done())
+        if len(self.frame_tasks) > _MOST_FRAMES:
+            self.frame_tasks.popleft().cancel()
+
+    def _is_attacking(self) -> bool:
+        return "attack" in self.tasks and not self.tasks["attack"].done()
 
     def _cancel(self, kind: str) -> None:
         if task := self.tasks.pop(kind, None):
@@ -112,30 +121,3 @@ class Tab:
             await self.socket.send_bytes(reply)
         else:
             await self.socket.send_json(request.as_json() | reply.as_json())
-
-    async def _frame(self, request: live.FrameRequest) -> AsyncIterator[bytes]:
-        pool, state = self.pool, request.state
-        view = with_groups(request.view, state, pool)
-        pool.idle_executor.give_way()
-        if not (self.displayed and all(map(DisplayedModel.shows, self.displayed, view.rows))):
-            self.displayed = await run_in(pool.loader, pool.displayed, view.rows)
-        # Rounding to 8 bits would wash out part of an attack.
-        models = pool.model_set(self.displayed, request.quick and not state.attack)
-        answer = partial(reply_to, pinned=request.pinned)
-        reply = await run_in(pool.frames, answer, state, view, self.displayed, models)
-        pool.idle_executor.give_way()
-        self.unkept_overlay = state.attack
-        if "attack" not in self.tasks or self.tasks["attack"].done():
-            self._keep_overlay()
-        yield reply
-        # The next frame cancels this wait, so a model that is only passed by costs nothing.
-        await asyncio.sleep(0 if request.quick else _SECONDS_TO_STAY)
-        for model in self.displayed:
-            pool.approximations.prepare(model)
-
-    def _keep_overlay(self) -> None:
-        """Only an overlay that a tab comes to rest on goes to disk, for its link's sake."""
-        if self.unkept_overlay not in (None, self.kept_overlay):
-            self.kept_overlay = self.unkept_overlay
-            with suppress(PerturberError):  # Frames and exports work without the disk.
-                store.keep(str(self.kept_overlay))

@@ -38,9 +38,9 @@ def settings() -> list[html.Div]:
     ]
     return [
         _line("Model", model),
-        _line("Target", target, html.Datalist(id="classes")),
+        _line("Target", target, html.Datalist(id="classes"), is_basic=True),
         _line("Bound", *bound),
-        html.Div(actions, className="actions"),
+        html.Div(actions, className="actions basic"),
     ]
 
 
@@ -52,8 +52,9 @@ def verdict() -> html.Div:
         hidden=True,
     )
     parts = [html.P(id="attack-status"), html.P(id="attack-remark"), leave]
-    return html.Div(parts, id="attack-verdict", role="status")
+    return html.Div(parts, id="attack-verdict", className="basic", role="status")
 
 
-def _line(label: str, *controls: Component) -> html.Div:
-    return html.Div([html.Span(label, className="name"), *controls], className="line")
+def _line(label: str, *controls: Component, is_basic: bool = False) -> html.Div:
+    name = html.Span(label, className="name")
+    return html.Div([name, *controls], className="line" + " basic" * is_basic)

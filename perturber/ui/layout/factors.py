@@ -5,6 +5,7 @@ from typing import Any
 
 from dash import html
 
+from perturber.errors import listed
 from perturber.factors import Backdrop, Choice, Code, Factor, Number, Photo, Subject, Text, Toggle
 from perturber.plugin_registry import GROUP as OWN
 from perturber.sources import source_of
@@ -13,36 +14,52 @@ from perturber.ui.layout import attack
 from perturber.ui.layout.photos import FOLDER
 from perturber.ui.layout.widgets import attributes, button, field, icon_button, menu
 
-# A low window takes the other columns apart. A group that is not named here gets its own.
-_ALWAYS_STACKED = [("Light", "Lines", "Background"), ("Picture", "Corruption")]
-_CAMERA = ("Camera", "Contour", "Flankers")  # A scene has the first, and a contour the others.
-_COLUMNS = [
-    ("Source", "Object"),
-    _CAMERA,
-    *_ALWAYS_STACKED,
-    ("Colour",),
-    ("Spatial", "Frequency"),
-]
-# So many plugins fit under the camera. A column of their own narrows all the others.
-_FEW_OWN, _FEW_OWN_IN_A_LOW_WINDOW = 4, 2
+# Each tab's groups. One that is not named here, such as the plugins', gets a tab of its own.
+_TABS = {
+    "Source": ("Source", "Object", "Contour", "Flankers"),
+    "Scene": ("Camera", "Light", "Lines", "Background"),
+    "Picture": ("Picture", "Corruption", "Spatial"),
+    "Colour": ("Colour", "Frequency"),
+    "Attack": ("Attack",),
+}
+_FIRST_TAB = "Basics"
+_BASICS = {
+    *("object", "photo", "stimulus", "stimulus_class", "truth"),
+    *("shape_morph", "texture_morph", "texture", "gap", "edges", "line_width", "line_colour"),
+    *("background", "background_blur", "corruption", "severity"),
+    *("patch_grid", "occluder_size", "noise"),
+}
+_MOST_BASIC_PLUGINS = 4
 _HIDDEN_AT_FIRST = source_of(DEFAULT).ignored_factors().keys()
 
 
 def panel() -> html.Div:
-    own = len(factors_in(OWN))
-    camera = (*_CAMERA, OWN) if 0 < own <= _FEW_OWN else _CAMERA
-    placed = [camera if column == _CAMERA else column for column in _COLUMNS]
-    stacked = _ALWAYS_STACKED + [(*_CAMERA, OWN)] * (own <= _FEW_OWN_IN_A_LOW_WINDOW)
-    groups = dict.fromkeys(factor.group for factor in FACTORS.values())
-    others = [(group,) for group in groups if not any(group in column for column in placed)]
-    columns = [
-        html.Div([*map(_group, its)], className="stacked" if its in stacked else "")
-        for its in placed + others
+    placed = {group for groups in _TABS.values() for group in groups}
+    others = dict.fromkeys(its.group for its in FACTORS.values() if its.group not in placed)
+    tabs = _TABS | {group: (group,) for group in others}
+    helps = {_FIRST_TAB: "The controls to try first."} | {
+        tab: f"{listed(groups).capitalize()}: all controls." for tab, groups in tabs.items()
+    }
+    switches = [button(tab, help, **attributes(data_controls=tab)) for tab, help in helps.items()]
+    actions = [
+        icon_button("undo", "Undo", "Take back the last change: Ctrl+Z.", id="undo"),
+        icon_button("redo", "Redo", "Make the change again: Ctrl+Shift+Z.", id="redo"),
+        button("Reset all", "Put every factor back to its default.", id="reset-all"),
     ]
-    return html.Div(columns, id="controls", className="card")
+    bar = [
+        html.Div(switches, className="segments", role="group", **attributes(aria_label="Controls")),
+        html.Div(actions, className="actions"),
+    ]
+    sections = [_group(group, tab) for tab, groups in tabs.items() for group in groups]
+    return html.Div(
+        [html.Div(bar, id="controls-bar"), html.Div(sections, id="groups")],
+        id="controls",
+        className="card",
+        **attributes(data_shown=_FIRST_TAB),
+    )
 
 
-def _group(group: str) -> html.Section:
+def _group(group: str, tab: str) -> html.Section:
     reset = icon_button(
         "reset",
         f"Reset the {group.lower()} group",
@@ -53,17 +70,18 @@ def _group(group: str) -> html.Section:
     if group == "Attack":
         lines = [*attack.settings(), *lines, attack.verdict()]
     if group == "Source":
-        rule = html.P(id="stimulus-rule", role="status", hidden=True)
+        rule = html.P(id="stimulus-rule", className="basic", role="status", hidden=True)
         lines.insert(factors_in(group).index("stimulus_class") + 1, rule)
         help = "Put the photo or stimulus away, and bring back the 3D scene with its controls."
-        lines.append(button("← Back to the 3D scene", help, id="to-scene", hidden=True))
+        back = button("← Back to the 3D scene", help, id="to-scene", className="basic", hidden=True)
+        lines.append(back)
     return html.Section(
         [
             html.Div([html.H2(group), reset], className="tools"),
             *(line for line in lines if line is not None),  # An empty element is false too.
         ],
         hidden=set(factors_in(group)) <= _HIDDEN_AT_FIRST,
-        **attributes(data_group=group, aria_label=group),
+        **attributes(data_group=group, data_in_tab=tab, aria_label=group),
     )
 
 
@@ -73,9 +91,10 @@ def _line(name: str, factor: Factor) -> html.Div | None:
     label = html.Span(factor.label, className="name")
     reset = icon_button("reset", f"Reset {_full_name(factor)}", "Put it back to its default.")
     kind = type(factor).__name__.lower()
+    is_basic = name in _BASICS or name in factors_in(OWN)[:_MOST_BASIC_PLUGINS]
     return html.Div(
         [label, *controls, reset],
-        className=f"line {kind}",
+        className=f"line {kind}" + " basic" * is_basic,
         hidden=name in _HIDDEN_AT_FIRST,
         **attributes(data_factor=name, data_kind=kind),
     )

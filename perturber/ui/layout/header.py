@@ -1,9 +1,9 @@
-"""The title bar: which views show, and what acts on the whole frame."""
+"""The title bar: the ways in and out, and a menu of the rest."""
 
 from dash import html
 
 from perturber.ui.layout.evidence import SEARCH
-from perturber.ui.layout.widgets import attributes, button, icon_button, menu
+from perturber.ui.layout.widgets import attributes, button, menu
 from perturber.ui.view import PANELS
 
 _EXPORTS = [
@@ -16,10 +16,6 @@ _EXPORTS = [
 
 
 def panel() -> html.Header:
-    switches = [
-        button(name.capitalize(), f"Show or hide the {name}.", **attributes(data_panel=name))
-        for name in PANELS
-    ]
     export = button(
         "Export PNG",
         "Save exactly what the models see, with its state and any attack.",
@@ -36,29 +32,21 @@ def panel() -> html.Header:
         ),
         html.Span("Start here", id="invitation", hidden=True),
     ]
-    history = [
-        icon_button("undo", "Undo", "Take back the last change: Ctrl+Z.", id="undo"),
-        icon_button("redo", "Redo", "Make the change again: Ctrl+Shift+Z.", id="redo"),
-    ]
-    keeping = [
-        button("Keep", "Put this frame in the tray.", id="keep"),
-        button("0", "Show the tray of kept frames.", id="tray"),
-    ]
     actions = [
-        html.Div(history, className="joined"),
-        button("Find a failure", SEARCH, id="find"),
-        html.Div(keeping, className="joined"),
-        button("Pin frame", "Keep this frame, and see which neurons move away from it.", id="pin"),
-        button("Reset all", "Put every factor back to its default.", id="reset-all"),
         button("Open…", "Open a saved frame, a state file, a mesh or a photo.", id="open"),
+        button("Pin frame", "Keep this frame, and see which neurons move away from it.", id="pin"),
+        button("Find a failure", SEARCH, id="find"),
         html.Div([export, others], className="joined"),
-        button("?", "Show the keys.", id="show-keys", **attributes(aria_label="Keys")),
+        button("More", "The tray, the views and the keys.", id="show-more"),
+        _more(),
     ]
+    status = [html.Span(), html.Progress(**attributes(aria_label="Progress"))]
     return html.Header(
         [
             html.H1("Perturber"),
             html.Div(guide, className="tools"),
             html.Span(id="connection", role="status"),
+            html.Div(status, id="status", role="status", hidden=True),
             button(
                 "",
                 "The folder of photos. Press to see what was passed over.",
@@ -66,9 +54,23 @@ def panel() -> html.Header:
                 hidden=True,
                 disabled=True,
             ),
-            html.Div(
-                switches, className="segments", role="group", **attributes(aria_label="Views")
-            ),
             html.Div(actions, className="actions"),
         ]
+    )
+
+
+def _more() -> html.Div:
+    switches = [
+        button(name.capitalize(), f"Show or hide the {name}.", **attributes(data_panel=name))
+        for name in PANELS
+    ]
+    return html.Div(
+        [
+            button("Keep this frame", "Put this frame in the tray.", id="keep"),
+            button("0", "Show the tray of kept frames.", id="tray"),
+            html.Div([html.H2("Show"), *switches], role="group", **attributes(aria_label="Views")),
+            button("Keys", "Show the keys.", id="show-keys"),
+        ],
+        id="more",
+        className="card",
     )

@@ -19,7 +19,7 @@ _SLOWER = "This model did not export to ONNX Runtime. The terminal says why."
 
 
 def panel(offered: Collection[ModelInfo]) -> html.Div:
-    return html.Div([_row(number, offered) for number in (1, 2)], id="models")
+    return html.Div([_row(number, offered) for number in (1, 2)], id="models", className="empty")
 
 
 def _row(number: int, offered: Collection[ModelInfo]) -> html.Section:

@@ -20,7 +20,10 @@ def panel() -> html.Section:
         role="application",  # So that a screen reader passes the arrow keys on.
         tabIndex=0,
         **attributes(
-            data_frame="0", aria_label="The frame that the models see", aria_description=_KEYS
+            data_frame="0",
+            data_scene="0",
+            aria_label="The frame that the models see",
+            aria_description=_KEYS,
         ),
     )
     hint = html.P("Drag to orbit · scroll to zoom · shift-drag to pan", id="hint")

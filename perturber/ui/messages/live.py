@@ -16,7 +16,7 @@ ClassText = Annotated[str, StringConstraints(strip_whitespace=True)]  # Empty if
 
 
 class Request(Message):
-    """It cancels the tab's last request of its type."""
+    """It cancels the tab's last request of its type, unless that is a frame."""
 
     type: str
     id: int | None = None
@@ -104,24 +104,49 @@ class ShownStimulus(Message):
     rule: str
 
 
-class FrameReply(Message):
+class SceneRequest(ViewRequest):
+    """For the frame alone, while the models are behind."""
+
+    type: Literal["scene"] = "scene"
+
+
+class SceneReply(Message):
     """`without_effect` gives the reason for each factor that cannot act now.
 
     Those that the source has no use for at all are `ignored`. A search starts with `searched`.
     """
 
-    view: View
     link: str
     difference: str | None
-    related: bool
-    approximate: list[bool]
-    rows: list[RowAnswer]
-    truth_problem: str
     stimulus: ShownStimulus | None
     without_effect: dict[str, str]
     ignored: list[str]
     searched: list[str]
     occluder_width: float
+
+
+class FrameReply(SceneReply):
+    view: View
+    related: bool
+    approximate: list[bool]
+    rows: list[RowAnswer]
+    truth_problem: str
+
+
+class StatusRequest(Request):
+    type: Literal["status"] = "status"
+
+
+class StatusReply(Message):
+    """What the models wait for, and the `share` of it that is done, if that is known.
+
+    `notices` are those of a first screen that was served early. `slower` models did not export.
+    """
+
+    text: str = ""
+    share: float | None = None
+    notices: list[str] = Field(default_factory=list)
+    slower: list[str] = Field(default_factory=list)
 
 
 class NeighboursRequest(ViewRequest):

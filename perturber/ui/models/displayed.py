@@ -33,4 +33,6 @@ class DisplayedModel:
 
     def shows(self, row: Row) -> bool:
         same_prompts = not self.prompts or self.prompts == row.prompts
-        return (self.name, self.layer) == (row.model, row.layer) and same_prompts
+        is_outdated = self.shared is not None and self.shared.is_preparing != self.run.is_preparing
+        same_neurons = (self.name, self.layer) == (row.model, row.layer)
+        return same_neurons and same_prompts and not is_outdated

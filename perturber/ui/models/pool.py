@@ -19,7 +19,8 @@ from perturber.model_set import LiveModelSet, ModelSet
 from perturber.nets.classifier import Classifier
 from perturber.nets.loading.by_name import ModelInfo, info_of, known_models, load_for_use
 from perturber.nets.onnx.cache import prepared
-from perturber.nets.runner import Runner, respond_eagerly
+from perturber.nets.onnx.graphs import is_exported
+from perturber.nets.runner import Runner, has_fast_path, respond_eagerly
 from perturber.nets.threads import confine_this_thread, usable_cores
 from perturber.nets.wrapped.prompted import PromptedModel
 from perturber.pipeline import frame_of
@@ -31,7 +32,9 @@ from perturber.tasks.prompts import Prompts
 from perturber.ui.memory import trim_heap
 from perturber.ui.models.approximations import Approximations
 from perturber.ui.models.displayed import DisplayedModel
+from perturber.ui.models.fast_paths import FastPaths
 from perturber.ui.models.idle_executor import IdleExecutor
+from perturber.ui.models.opening import Opening
 from perturber.ui.models.photo_indexer import PhotoIndexer
 from perturber.ui.models.remembering import RememberingRunner
 from perturber.ui.photos.photo_sets import PhotoSets
@@ -60,15 +63,18 @@ class ModelPool:
     ) -> None:
         # One thread each, so that tabs take turns, and slow work never holds up a frame.
         self.frames = ThreadPoolExecutor(1, "frames")
+        self.first_model = ThreadPoolExecutor(1, "first-model")
         self.second_model = ThreadPoolExecutor(1, "second-model")
         self.loader = ThreadPoolExecutor(1, "loader")
         self.attacks = ThreadPoolExecutor(1, "attacks")
         self.idle_executor = IdleExecutor()
         self.attributions = ThreadPoolExecutor(2, "pixels", confine_this_thread, (_threads_each(),))
         self.model = lru_cache(maxsize=2)(self._load)
-        self.quantiser = ThreadPoolExecutor(1, "quantiser")
+        # One thread does both, so that a model is exported before its 8-bit copy is made.
+        self.exporter = ThreadPoolExecutor(1, "exporter")
+        self.fast_paths = FastPaths(self.exporter, _threads_each())
         self.approximations = Approximations(
-            self.model, self.quantiser, _threads_each(), self.idle_executor.wait_for_lull
+            self.model, self.exporter, _threads_each(), self.idle_executor.wait_for_lull
         )
         self.gallery = cache(lambda name: Gallery(self.model(name)))
         self.photo_indexer = (
@@ -77,6 +83,8 @@ class ModelPool:
         self.first_prompts: tuple[str, ...] = ()
         self._read = lru_cache(maxsize=16)(self._read_prompts)
         self.photo_sets = photo_sets or PhotoSets()
+        self.opening: Opening | None = None
+        self.loading: list[str] = []  # Names of models.
         self.scan: OpenScan | None = None
         self.own_scenarios: list[OwnScenario] = []
         # A runner takes up to 80 MB, so it lives only while a tab shows it, or was the last to.
@@ -111,6 +119,9 @@ class ModelPool:
         if info := self._find(name):
             return info
         raise PerturberError(f"There is no model {name[:80]!r}.{suggestion(name, self.offered)}")
+
+    def title(self, name: str) -> str:
+        return info.title if (info := self._find(name)) else name
 
     def offered_model(self, name: str, prompts: tuple[str, ...] = ()) -> Classifier:
         """For a name that comes from the page. Prompts go to a copy, since tabs share the model."""
@@ -199,7 +210,11 @@ class ModelPool:
         return self.offered.get(name) or (info if info and step in map(str, info.steps) else None)
 
     def _load(self, name: str) -> Classifier:
-        model = self._given[name] if name in self._given else load_for_use(name)
+        self.loading.append(name)
+        try:
+            model = self._given[name] if name in self._given else load_for_use(name)
+        finally:
+            self.loading.remove(name)
         linear = {layer for layer in model.taps if not model.is_rectified(layer)}
         self._traits[name] = _Traits(
             model.labels, tuple(model.taps), model.usual_layer, linear, model.task.kind
@@ -224,9 +239,13 @@ class ModelPool:
 
     def _runner(self, name: str, layer: str, keep: bool = False) -> Runner:
         if (runner := self._runners.get((name, layer))) is None:
-            runner = Runner(self.model(name), [layer], _threads_each(), keep=keep)
+            model = self.model(name)
+            needs_export = has_fast_path(model) and not is_exported(model)
+            runner = Runner(model, [layer], _threads_each(), keep=keep, on_torch=needs_export)
             if runner.task.kind in DEPICTED:
                 runner = RememberingRunner(runner)
+            if needs_export:
+                self.fast_paths.prepare(runner, model, keep)
             self._runners[name, layer] = runner
         return runner
 

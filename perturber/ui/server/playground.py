@@ -27,9 +27,10 @@ from perturber.disk.files import SHIPPED, with_home
 from perturber.errors import PerturberError
 from perturber.export.frames import SavedFrame
 from perturber.nets.classifier import Classifier
+from perturber.nets.loading import weights
 from perturber.nets.loading.by_name import adopt, known_models, read_prompts
+from perturber.nets.loading.catalogue import bases
 from perturber.nets.loading.given import Models, named
-from perturber.nets.onnx.graphs import is_exported
 from perturber.nets.onnx.subprocesses import end_subprocesses
 from perturber.pipeline import frame_of, render
 from perturber.state import State
@@ -40,6 +41,7 @@ from perturber.ui.handlers.scan import with_its_models
 from perturber.ui.handlers.scenarios import offer_scenarios
 from perturber.ui.layout import page
 from perturber.ui.messages.http import Start
+from perturber.ui.models.opening import Opening
 from perturber.ui.models.pool import ModelPool
 from perturber.ui.photos.opening import given_images, scanned_images
 from perturber.ui.photos.photo_sets import PhotoSets
@@ -52,6 +54,7 @@ from perturber.ui.server.routes import explain, routes
 
 # Dash's routes for hot reloading, and for callbacks on the server, of which the page has none.
 _UNUSED_ROUTES = ("/_reload-hash", "/_dash-update-component", "/_dash-ws-callback")
+_SECONDS_TO_FAIL = 0.5  # Offline, a download fails at once, and the command then says so.
 _STOPPED = "This playground has stopped."
 _in_cells: dict[int, "Playground"] = {}  # Those that a notebook started, by their ports.
 
@@ -254,7 +257,7 @@ def prepare(
     read_given, photo_folder = given_images(images) if images else (None, None)
     if scan := read_scan(scan_folder) if scan_folder else None:
         read_given = partial(scanned_images, scan, images)
-    _say("Loading the models. The first start takes longer, to prepare them for this machine.")
+    _say("Loading the models.")
     with ExitStack() as on_failure:
         pool = ModelPool(models, photo_folder, given, PhotoSets(read_given))
         on_failure.enter_context(closing(pool))
@@ -269,33 +272,41 @@ def prepare(
         offer_scenarios(pool, own_scenarios)
         if first_prompts:
             pool.begin_with(first_prompts)
-        first = first_screen(pool, models[:2], frame)
-        is_warm = all(is_exported(pool.model(row.model)) for row in first.view.rows)
+        first = first_screen(pool, models[:2], frame, loads=False)
+        pool.frames.submit(frame_of, first.state)  # Numba wakes while the models load.
+        first = _without_waiting_for_downloads(pool, first, models[:2], frame)
         app = create_app(pool, first, access)
-        # Numba wakes and the models get ready while the browser loads the page.
-        pool.frames.submit(frame_of, first.state)
-        if is_warm:
-            pool.loader.submit(pool.displayed, first.view.rows, keep=True)
-        else:
-            _wait_until_ready(pool, first)
+        pool.loader.submit(_get_ready, pool, first)
         on_failure.pop_all()
-    if pool.photo_indexer:
-        # A detector or a segmenter takes seconds a photo, so it waits until a neuron is opened.
-        names = [row.model for row in first.view.rows]
-        pool.photo_indexer.want(
-            [name for name in names if pool.kind(name) not in ("boxes", "mask")]
-        )
-    for notice in first.notices:
-        _say(f"Note: {notice}")
     if access.token:
         _say("Note: whoever has the token in the address can use the playground and store files.")
     return Playground(listener, pool, app, access)
 
 
-def _wait_until_ready(pool: ModelPool, first: Start) -> None:
-    """Not inside `prepare`: Dash keeps its callers' frames, and so would keep these models."""
-    shown = pool.displayed(first.view.rows, keep=True)
-    wait([*map(pool.approximations.prepare, shown)])  # Or the first drag would stutter.
+def _without_waiting_for_downloads(
+    pool: ModelPool, expected: Start, asked: list[str], frame: SavedFrame | None
+) -> Start:
+    loading = pool.loader.submit(first_screen, pool, asked, frame)
+    needed = (bases().get(pool.info(row.model).base) for row in expected.view.rows)
+    has_weights = all(weights.find(base) for base in needed if base)
+    if wait([loading], None if has_weights else _SECONDS_TO_FAIL).done:
+        return loading.result()
+    pool.opening = Opening(expected, loading)
+    return expected
+
+
+def _get_ready(pool: ModelPool, first: Start) -> None:
+    """While the browser loads the page."""
+    for notice in pool.opening.notices() if pool.opening else first.notices:
+        _say(f"Note: {notice}")
+    rows = (pool.opening.start.result() if pool.opening else first).view.rows
+    for model in pool.displayed(rows, keep=True):
+        if model.run.is_preparing:
+            pool.approximations.prepare(model)  # Or the first drag would stutter.
+    if pool.photo_indexer:
+        # A detector or a segmenter takes seconds a photo, so it waits until a neuron is opened.
+        names = [row.model for row in rows if pool.kind(row.model) not in ("boxes", "mask")]
+        pool.photo_indexer.want(names)
 
 
 def start(playground: Playground, block: bool, browser: bool) -> None:
