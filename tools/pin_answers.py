@@ -19,7 +19,7 @@ from perturber.images import read_image
 from perturber.images.fitting import centre_crop
 from perturber.nets.classifier import Classifier, as_batch
 from perturber.nets.loading.by_name import load_for_use
-from perturber.nets.loading.variants import shipped
+from perturber.nets.loading.variants import imagenet_variants
 
 PINS = Path(__file__).parent.parent / "tests" / "answers"
 
@@ -53,7 +53,8 @@ def main(folder: Path, names: list[str]) -> None:
     paths = [path for part in ("val", "cue-conflict") for path in image_files(folder / part)]
     photos = [path.relative_to(folder).as_posix() for path in paths]
     PINS.mkdir(exist_ok=True)
-    for name in names or [name for name in shipped() if not (PINS / f"{name}.csv").exists()]:
+    unpinned = [name for name in imagenet_variants() if not (PINS / f"{name}.csv").exists()]
+    for name in names or unpinned:
         table = answers(load_for_use(name), folder, photos)
         table.to_csv(PINS / f"{name}.csv", float_format="%.3f")
 

@@ -83,7 +83,7 @@ def split_for(base: Classifier, images: Sequence[Path | DataSet], recipe: Recipe
     lineage = fine_tunes_behind(base)
     earlier = lineage[0].trained_on() if lineage else set()
     split = split_photos(datasets, task, recipe.hold_one_in, earlier, needs_each_class=is_taught)
-    return replace(split, has_unknown_past=not all(its.start() for its in lineage))
+    return replace(split, has_unknown_past=not all(its.lists_photos() for its in lineage))
 
 
 def train(

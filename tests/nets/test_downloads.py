@@ -26,6 +26,7 @@ from perturber.nets.loading.catalogue import bases
 TIMM, TORCHVISION = "timm/test_resnet.r160_in1k", "torchvision/squeezenet1_1"
 HF, COMMIT = "hf/some/vit", "0" * 40
 MARK = 7.0
+DOWNLOADED = {name: base for name, base in bases().items() if base.hub or base.mirror}
 # Importing torchvision takes most of a start, so each job is forked from one that has only that.
 FRESH = """
 import json, os, sys, torchvision
@@ -76,7 +77,7 @@ def marked(network):
 def published(folder):
     """For each model, the path of its file on the server, and the file."""
     files = {}
-    for name, base in bases().items():
+    for name, base in DOWNLOADED.items():
         path = f"/{base.hub}/resolve/main/{base.file}" if base.hub else f"/{base.file}"
         files[name] = path, saved({"mark": torch.tensor([MARK])}, base.file.rpartition(".")[2])
     data = saved(marked(timm.create_model("test_resnet")), "safetensors")
@@ -171,4 +172,4 @@ def test_every_download_works_in_a_fresh_process_and_through_a_proxy(results):
         assert results.pop(f"{name} socks5") == MARK
         refusal = results.pop(f"{name} socks4")
         assert refusal.startswith("PerturberError") and "proxy" in refusal
-    assert results == dict.fromkeys([*bases(), TIMM, TORCHVISION, HF], MARK)
+    assert results == dict.fromkeys([*DOWNLOADED, TIMM, TORCHVISION, HF], MARK)

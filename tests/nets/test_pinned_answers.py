@@ -7,11 +7,11 @@ import pandas as pd
 import pytest
 
 from perturber.nets.loading.by_name import load_for_use
-from perturber.nets.loading.variants import shipped
+from perturber.nets.loading.variants import imagenet_variants, shipped
 from tools.pin_answers import PINS, answers
 
 ROUNDING = 0.01  # In logits. Two answers this close may swap on another processor.
-each_variant = pytest.mark.parametrize("name", shipped())
+each_variant = pytest.mark.parametrize("name", imagenet_variants())
 
 
 def pinned(name):

@@ -11,7 +11,7 @@ from perturber.attacks.frame_attack import Attack, Goal
 from perturber.nets.classifier import Classifier, as_batch
 from perturber.nets.loading import deltas
 from perturber.nets.loading.by_name import known_models
-from perturber.nets.loading.variants import Variant, shipped
+from perturber.nets.loading.variants import Variant, imagenet_variants, shipped
 from perturber.train.figures import table
 
 DOGS = range(151, 269)
@@ -75,7 +75,7 @@ def test_the_shipped_variants_fit_in_40_mb():
     assert 0 < sum(path.stat().st_size for path in files) < 40e6
 
 
-@pytest.mark.parametrize("name", shipped())
+@pytest.mark.parametrize("name", imagenet_variants())
 def test_a_shipped_variant_has_checkpoints_a_headline_and_a_true_card(name):
     variant, info = shipped()[name], known_models()[name]
     run, card = variant.run(), (variant.folder / "README.md").read_text("utf-8")

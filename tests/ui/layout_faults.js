@@ -26,7 +26,15 @@
       && Math.min(a.bottom, b.bottom) - Math.max(a.top, b.top) > 1.6 * slack;
     if (controls.slice(at + 1).map(box).some(covers)) faults.push(`Covered: ${control.outerHTML}`);
   }
-  for (const name of all(".line .name, header button, #invitation")) {
+  for (const list of all("#groups")) if (list.scrollHeight > list.clientHeight + 1) faults.push("The controls scroll");
+  for (const notice of all(".notice")) {
+    const [a, b] = [box(notice), box(document.querySelector("#scene"))];
+    if (a.left < b.left || a.right > b.right || a.top < b.top || a.bottom > b.bottom) faults.push("A notice is off the scene");
+  }
+  for (const top of all(".predictions li:first-child .label")) {
+    if (top.scrollHeight > top.clientHeight + 3) faults.push(`Cut off: ${top.textContent}`);
+  }
+  for (const name of all(".line .name, header button, #invitation, .predictions .label")) {
     if (name.scrollWidth > name.clientWidth + 1) faults.push(`Cut off: ${name.textContent}`);
   }
   return faults.map((fault) => fault.slice(0, 160));

@@ -22,11 +22,12 @@ REVEAL = """selector => {
 
 
 class Tab:
-    def __init__(self, page, url):
+    def __init__(self, page, url, wait=True):
         self.page = page
         page.set_default_timeout(60_000)
         page.goto(url)
-        expect(page.locator("#frame")).not_to_have_attribute("data-frame", "0")
+        painted = "data-frame" if wait else "data-scene"
+        expect(page.locator("#frame")).not_to_have_attribute(painted, "0")
 
     def __getitem__(self, selector):
         """It first opens the tab of the controls, or the menu, that holds the element."""
@@ -47,6 +48,9 @@ class Tab:
 
     def pixels(self, canvas="#frame"):
         self.settle()
+        return self.canvas(canvas)
+
+    def canvas(self, canvas="#frame"):
         url = self[canvas].evaluate("canvas => canvas.toDataURL()")
         png = io.BytesIO(base64.b64decode(url.partition(",")[2]))
         return np.array(Image.open(png).convert("RGB"))

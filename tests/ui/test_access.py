@@ -43,6 +43,13 @@ def test_no_control_lacks_a_name_or_help_or_swallows_keys(open_tab):
         assert lacking.evaluate_all("all => all.map(one => one.outerHTML)") == []
         assert tab[CONTROLS].evaluate_all(SWALLOWING) == []
 
+    for name in tab["[data-controls]"].all_inner_texts():
+        visit(f"[data-controls={name}]", "#groups section:visible")
+    tab["[data-factor=stimulus] select"].select_option("contour")
+    for name, group in [("Source", "Contour"), ("Scene", "Lines")]:
+        visit(f"[data-controls={name}]", f"[data-group={group}]")
+    tab["#to-scene"].click()
+    visit("#show-more", "#more")
     visit("#pin", "#changes")
     tab.type("pitch", "900")
     visit("#reset-all", "#ranking button")
@@ -92,11 +99,11 @@ def test_tab_reaches_every_control_with_a_focus_ring_and_f6_every_part(tab):
     assert missed.evaluate_all("all => all.map(one => one.outerHTML)") == []
 
     tab["#show-gallery"].focus()
-    for part in ("#frame", "#model-1 *", "#model-2 *", "[data-group=Source] *"):
+    for part in ("#frame", "#model-1 *", "#model-2 *", "#controls-bar *", "[data-group=Source] *"):
         tab.page.keyboard.press("F6")
         assert focused(tab, part)
     tab.page.keyboard.press("Shift+F6")
-    assert focused(tab, "#model-2 *")
+    assert focused(tab, "#controls-bar *")
 
 
 def test_keys_on_the_frame_do_what_drags_do_and_the_result_is_spoken(open_tab):

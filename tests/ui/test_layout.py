@@ -38,9 +38,18 @@ def test_every_arrangement_holds_from_1024_px_to_4k(tab, tmp_path):
             assert abs(frame["width"] - frame["height"]) < 1
 
     check("first screen")
-    for width, height in SIZES:
-        tab.page.set_viewport_size({"width": width, "height": height})
-        assert tab["#controls"].evaluate("box => box.scrollHeight <= box.clientHeight"), height
+    tabs = tab["[data-controls]"].all_inner_texts()
+    for name in reversed(tabs):
+        tab[f"[data-controls={name}]"].click()
+        check(f"the controls {name}")
+    tab["[data-factor=stimulus] select"].select_option("contour")
+    for name in ("Scene", "Source", "Basics"):
+        tab[f"[data-controls={name}]"].click()
+        check(f"a contour's controls {name}")
+    tab["#to-scene"].click()
+    tab.type("texture", "9")
+    expect(tab[".notice"]).to_be_visible()
+    check("a notice")
     tab["#model-2 .model-name"].select_option("resnet18-stylized")
     check("unrelated models")
     tab.open_scenario("attack")

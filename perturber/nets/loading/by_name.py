@@ -24,6 +24,8 @@ from perturber.nets.wrapped.prompted import PromptedModel
 from perturber.nets.wrapped.wrap import copy_of
 from perturber.tasks.prompts import checked_prompts, split_prompts
 
+_TITLES = {"resnet18-contours": "ResNet-18, contours", "resnet18-svrt-1": "ResNet-18, SVRT 1"}
+
 
 @dataclass(frozen=True)
 class ModelInfo:
@@ -44,7 +46,7 @@ def known_models() -> dict[str, ModelInfo]:
         known[base.name] = ModelInfo(base.name, base.name, base.title, base.about)
         for name, (variant, run) in runs.items():
             if run["base"] == base.name:
-                title = f"{base.title}, {run['recipe']['kind']}"
+                title = _TITLES.get(name, f"{base.title}, {run['recipe']['kind']}")
                 known[name] = ModelInfo(name, base.name, title, variant.headline(), variant.steps())
     return known
 

@@ -57,10 +57,14 @@ class Variant:
         recipe = self.run().get("recipe")
         return isinstance(recipe, dict) and recipe.get("kind") == "labels"
 
+    def lists_photos(self) -> bool:
+        """A shipped one does not, and neither does a variant of a built-in base."""
+        return bool(self.start()) and not self.folder.is_relative_to(SHIPPED / "models")
+
     def trained_on(self) -> set[str]:
         """The SHA-256 of each photo that it or an earlier fine-tune is known to have trained on."""
         path = self.folder / TRAINED_ON_FILE
-        return set(read_text(path).split()) if self.start() else set()
+        return set(read_text(path).split()) if self.lists_photos() else set()
 
     def figures(self) -> dict[str, Any]:
         return read_record(self.folder / FIGURES_FILE, FIGURES_FORMAT, VERSION)
@@ -68,10 +72,16 @@ class Variant:
     def headline(self) -> str:
         """Clean accuracy, and the figure that this kind of variant was trained for."""
         figures = self.figures()
+        if self.has_new_classes():
+            return f"{figures['top1']['share']:.0%} right on stimuli that it has not seen"
         clean = f"top-1 {figures['top1']['share']:.0%}"
         if self.run()["recipe"]["kind"] == "stylized":
             return f"{clean}, shape bias {figures['shape_bias']['share']:.0%}"
         return f"{clean}, {figures['linf']['1']['share']:.0%} under PGD at 1/255"
+
+
+def imagenet_variants() -> dict[str, Variant]:
+    return {name: its for name, its in shipped().items() if not its.has_new_classes()}
 
 
 def shipped() -> dict[str, Variant]:

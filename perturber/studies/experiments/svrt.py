@@ -43,7 +43,7 @@ _OWN_FACTORS = ("stimulus", "stimulus_class", "stimulus_seed", "photo")
 
 def _as_text(given: Any) -> str:
     is_list = isinstance(given, Iterable) and not isinstance(given, str)
-    return ",".join(map(str, given)) if is_list else str(given)
+    return ", ".join(map(str, given)) if is_list else str(given)
 
 
 Numbers = Annotated[str, BeforeValidator(_as_text)]
@@ -98,10 +98,13 @@ class Svrt(Study):
 
 
 def _numbers(flag: str, text: str, low: int, high: int, takes_ranges: bool) -> list[int]:
+    if not takes_ranges and re.search(r"(?<!\d)\d{1,2},\d{3}(?!\d)|,0", text):
+        raise PerturberError(
+            f"In {flag} a comma parts two numbers. So write 1000, not 1,000, and put a space "
+            "after the comma in a list such as '50, 100'."
+        )
     found: list[int] = []
-    for part in re.split(r"[,\s]+", re.sub(r"\s*-\s*", "-", text).strip(", ")):
-        if re.fullmatch(r"0\d\d", part):
-            raise PerturberError(f"In {flag} a comma parts two numbers, so write 1000, not 1,000.")
+    for part in re.split(r"[,\s]+", re.sub(r"\s*[-–]\s*", "-", text).strip(", ")):
         match = re.fullmatch(r"(\d{1,9})(?:-(\d{1,9}))?" if takes_ranges else r"(\d{1,9})()", part)
         if not match or not low <= int(match[1]) <= int(match[2] or match[1]) <= high:
             raise PerturberError(
