@@ -13,7 +13,7 @@ function show(tab) {
     button.ariaPressed = String(button.dataset.controls === tab);
   }
   for (const group of all("[data-group]")) {
-    const isBasic = one(".basic:not([hidden])", group) !== null;
+    const isBasic = one(".basic:not([hidden], .idle)", group) !== null;
     group.classList.toggle("elsewhere", tab === FIRST ? !isBasic : group.dataset.inTab !== tab);
   }
   try {

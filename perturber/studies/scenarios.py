@@ -1,7 +1,7 @@
 """The guided scenarios in scenes/scenarios/: each a start, some steps, and what it claims.
 
 Those of the paper run on each base in `models.toml`. A file's table that is named for a base
-replaces the file's other keys there. Those in `newer/` run on the models that they name.
+replaces the file's other keys there. Those in `newer/` and `contours/` name their own models.
 """
 
 import tomllib
@@ -16,7 +16,7 @@ from perturber.nets.loading.by_name import ModelInfo
 
 VERDICTS = {"agrees": "Ours agree", "partly": "Ours partly agree", "differs": "Ours differ"}
 VERDICTS["own"] = "We find"  # Where no paper is tried.
-NEWER = "newer"  # Stands in the place of a base.
+NEWER, CONTOURS = "newer", "contours"  # Each is a folder, and stands in the place of a base.
 Factors = dict[str, Any]
 Range = tuple[float, float]
 _FOLDER = SHIPPED / "scenes" / "scenarios"
@@ -110,16 +110,16 @@ def scenarios() -> dict[str, dict[str, Scenario]]:
 
 
 @cache
-def newer_scenarios() -> dict[str, Scenario]:
-    files = sorted((_FOLDER / NEWER).glob("[0-9]*.toml"))
-    return {
-        path.stem.partition("-")[2]: Scenario(base=NEWER, **tomllib.loads(path.read_text("utf-8")))
-        for path in files
-    }
+def scenarios_in(folder: str) -> dict[str, Scenario]:
+    found = {}
+    for path in sorted((_FOLDER / folder).glob("[0-9]*.toml")):
+        fields = tomllib.loads(path.read_text("utf-8"))
+        found[path.stem.partition("-")[2]] = Scenario(base=folder, **fields)
+    return found
 
 
 def all_scenarios() -> dict[str, dict[str, Scenario]]:
-    return scenarios() | {NEWER: newer_scenarios()}
+    return scenarios() | {folder: scenarios_in(folder) for folder in (CONTOURS, NEWER)}
 
 
 def newer_models() -> dict[str, ModelInfo]:

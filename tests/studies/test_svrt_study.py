@@ -22,7 +22,11 @@ QUICK = {"problems": "1,4", "examples": 16, "epochs": 4, "pairs": 6}
 def models():
     torch.manual_seed(0)
     layers = nn.Conv2d(3, 4, 8, 8), nn.ReLU(), nn.AdaptiveAvgPool2d(2), nn.Flatten()
-    return {"net": perturber.wrap(nn.Sequential(*layers, nn.Linear(16, 3)), mean=0.5, std=0.5)}
+    return {
+        "net": perturber.wrap(
+            nn.Sequential(*layers, nn.Linear(16, 3)), mean=0.5, std=0.5, labels=[*"abc"]
+        )
+    }
 
 
 def test_each_figure_is_that_of_the_saved_model_on_unseen_images(models, tmp_path, monkeypatch):

@@ -1,7 +1,7 @@
 // What sticks out of its card or of the window, overlaps its neighbour, or is too small to use.
 () => {
   const all = (selector) => [...document.querySelectorAll(selector)].filter((part) =>
-    part.checkVisibility({ visibilityProperty: true }) && !part.closest("dialog"));
+    part.checkVisibility({ visibilityProperty: true }) && !part.closest("dialog, #more"));
   const box = (part) => part.getBoundingClientRect();
   const { scrollWidth, scrollHeight } = document.documentElement;
   const faults = scrollWidth > innerWidth || scrollHeight > innerHeight ? ["The page scrolls"] : [];

@@ -18,6 +18,7 @@ SIZES = [
 ]
 PANELS = "header button, #scenario, #scene, .model, .maps, .predictions, [data-group], .line"
 
+SET = "changes => import('./assets/store.js').then(store => store.setFactors(changes))"
 FILLED = {"pixels": "#overlays .model-2 img", "minimal": "#minimal-tab .model-2 .ends li"}
 FAULTS = Path(__file__).with_name("layout_faults.js").read_text("utf-8")
 
@@ -90,7 +91,7 @@ def test_no_panel_moves_during_a_drag(tab):
         tab.page.evaluate(watch, PANELS)
         tab.drag((0.9, 0.2), (0.1, 0.7))
         for factor, value in [("patch_grid", 12), ("hue", -180), ("alpha", 0), ("alpha", 1)]:
-            tab.slide(factor, value)
+            tab.page.evaluate(SET, {factor: value})  # Its slider may be under another tab.
             tab.settle()
         layouts, frames = tab.page.evaluate("[seen.layouts.size, seen.frames]")
         assert layouts == 1

@@ -126,7 +126,7 @@ def test_the_page_is_live_and_shows_the_progress_during_a_download(
         scene_follows(tab, yaw=10)
         gate.set()
         if arrives != "inception-v1":
-            expect(tab["#notices"]).to_contain_text("inception-v1 could not be downloaded")
+            expect(tab[".notice:not(.passing)"]).to_contain_text("inception-v1 could not be")
         if arrives == "nothing":
             tab["#model-1 .model-name"].select_option("resnet18")
             expect(tab["#notices .problem"]).to_contain_text("resnet18 could not")

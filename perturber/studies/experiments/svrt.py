@@ -7,6 +7,7 @@ network stays in runs/, as a model.
 import hashlib
 import math
 import re
+import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import product
@@ -20,7 +21,7 @@ from pydantic import BeforeValidator
 from perturber.datasets import DataSet, read_dataset
 from perturber.datasets.stimuli import MOST, stimulus_set
 from perturber.disk.files import with_home, write_file
-from perturber.errors import PerturberError, note
+from perturber.errors import PerturberError
 from perturber.model_set import ModelSet
 from perturber.nets.classifier import Classifier
 from perturber.nets.loading.by_name import load_for_use, with_step
@@ -70,7 +71,8 @@ class Svrt(Study):
         others = {problem: self._other_images(problem) for problem in problems}
         runs, rows, trials = [*product(inputs.models, sizes, problems)], [], []
         for number, (model, size, problem) in enumerate(runs, 1):
-            note(f"Problem {problem}, {size:,} examples, {model.name} ({number} of {len(runs)}).")
+            heading = f"Problem {problem}, {size:,} examples, {model.name}"
+            print(f"{heading} ({number} of {len(runs)})", file=sys.stderr)
             folder = inputs.runs / f"svrt-{problem}-{size}x{self.epochs}-{_tag(model)}"
             _fine_tune(model, problem, size, _recipe(size, self.epochs), folder)
             own = stimulus_set(f"svrt-{problem}:{2 * self.pairs}")

@@ -5,7 +5,7 @@ from typing import Any
 from dash import html
 
 from perturber.nets.loading.catalogue import bases
-from perturber.studies.scenarios import NEWER, all_scenarios, scenarios
+from perturber.studies.scenarios import CONTOURS, NEWER, all_scenarios, scenarios
 from perturber.ui.handlers.scenarios import OWN
 from perturber.ui.layout.widgets import attributes, button, dialog, field, icon_button, menu
 from perturber.ui.scenario_files import LONGEST
@@ -17,6 +17,10 @@ _ABOUT = (
 _NEWER = (
     "These need transformers, and download their models on first use: 90 to 350 MB each. On two "
     "cores, DETR takes a few seconds a frame."
+)
+_CONTOURS = (
+    "These try the findings of Funke et al. (2021). Our two networks are far smaller than their "
+    "ResNet-50 and BagNet-33, and trained for minutes."
 )
 _CAVEAT = (
     "Our stylized and adversarial models are short fine-tunes, far weaker than the paper's, and "
@@ -42,6 +46,9 @@ def gallery(own: list[str]) -> html.Dialog:
         for base in scenarios()
     ]
     switches.append(
+        button("Contours", "Do networks see closure?", **attributes(data_base=CONTOURS))
+    )
+    switches.append(
         button("Newer models", "A detector and two transformers.", **attributes(data_base=NEWER))
     )
     if own:
@@ -51,7 +58,11 @@ def gallery(own: list[str]) -> html.Dialog:
     choice = html.Div(switches, className="segments", role="group", **attributes(aria_label="Base"))
     names = dict.fromkeys(name for its in all_scenarios().values() for name in its)
     cards = [html.Li(_card(name)) for name in (*own, *names)]
-    notes = [html.Li(_CAVEAT, className="quiet of-paper"), html.Li(_NEWER, className="quiet newer")]
+    notes = [
+        html.Li(_CAVEAT, className="quiet of-paper"),
+        html.Li(_CONTOURS, className="quiet contours"),
+        html.Li(_NEWER, className="quiet newer"),
+    ]
     return dialog(
         "gallery",
         "Guided scenarios",
