@@ -1,4 +1,7 @@
-"""Time the page in Chromium against a real server: `python benchmarks/page.py`."""
+"""Time the page in Chromium against a real server: `python benchmarks/page.py`.
+
+With `--slow-models`, it times only a drag with ViT-B beside DETR, which it downloads.
+"""
 
 import json
 import os
@@ -6,27 +9,36 @@ import shutil
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from statistics import median
 from tempfile import TemporaryDirectory
+from timeit import repeat
+from unittest.mock import patch
 
 import psutil
 from playwright.sync_api import Page, Playwright, sync_playwright
 
+from perturber.bench import MODELS, bare_passes
 from perturber.explain.attribution.methods import METHODS
+from perturber.nets.loading.by_name import load_model
 
 _SETTLED = "import('./assets/channel.js').then(channel => channel.settled())"
 _PICTURES_AT = """share => [...document.querySelectorAll('.maps .picture')]
     .every(picture => picture.style.getPropertyValue('--done') >= share)"""
 _OVERLAID = "document.querySelectorAll('#overlays img:not([hidden])').length == 2"
+_SLOW_MODELS = ("hf/google/vit-base-patch16-224", "hf/facebook/detr-resnet-50")
 _DRAG_SECONDS = 5
 _MOVES_A_SECOND = 60
 
 
 @contextmanager
-def playground(cache: str) -> Iterator[tuple[Page, psutil.Process]]:
-    with sync_playwright() as playwright, _shown_in(page := new_page(playwright), cache) as server:
+def playground(cache: str, *arguments: str) -> Iterator[tuple[Page, psutil.Process]]:
+    with (
+        sync_playwright() as playwright,
+        _shown_in(page := new_page(playwright), cache, *arguments) as server,
+    ):
+        wait_for_first(page, "frame")
         yield page, server
 
 
@@ -36,32 +48,43 @@ def new_page(playwright: Playwright) -> Page:
 
 
 @contextmanager
-def _shown_in(page: Page, cache: str) -> Iterator[psutil.Process]:
-    command = [sys.executable, "-m", "perturber", "--port", "0"]
+def _shown_in(page: Page, cache: str, *arguments: str) -> Iterator[psutil.Process]:
+    command = [sys.executable, "-m", "perturber", "--port", "0", *arguments]
     environment = os.environ | {"PERTURBER_CACHE": cache}
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment) as server:
         try:
             assert server.stdout
             page.goto(server.stdout.readline().split()[3], wait_until="commit")
-            page.wait_for_function("document.querySelector('#frame')?.dataset.frame > 0")
             yield psutil.Process(server.pid)
         finally:
             server.terminate()
 
 
-def painted(page: Page) -> int:
-    return int(page.get_attribute("#frame", "data-frame") or 0)
+def wait_for_first(page: Page, what: str) -> None:
+    """`what` is "scene", or "frame" for a scene with its answers."""
+    condition = f"document.querySelector('#frame')?.dataset.{what} > 0"
+    page.wait_for_function(condition, polling=20, timeout=0)
 
 
-def drag_rate(page: Page) -> float:
-    """Frames painted a second while the pointer keeps moving."""
-    page.hover("#frame", position={"x": 40, "y": 200})
+def painted(page: Page, what: str) -> int:
+    return int(page.get_attribute("#frame", f"data-{what}") or 0)
+
+
+def wait_until_idle(server: psutil.Process) -> None:
+    """Until its exports, its 8-bit models and its pictures are done."""
+    while server.cpu_percent(1) > 10 or server.children():
+        pass
+
+
+def drag_rate(page: Page, what: str = "frame") -> float:
+    """Frames or scenes painted a second while the pointer keeps moving."""
+    page.hover("#frame", position={"x": 40, "y": 260})
     page.mouse.down()
-    first, started = painted(page), time.perf_counter()
+    first, started = painted(page, what), time.perf_counter()
     while (passed := time.perf_counter() - started) < _DRAG_SECONDS:
         page.mouse.move(60 + 380 * passed / _DRAG_SECONDS, 260)
         time.sleep(-(time.perf_counter() - started) % (1 / _MOVES_A_SECOND))
-    rate = (painted(page) - first) / (time.perf_counter() - started)
+    rate = (painted(page, what) - first) / (time.perf_counter() - started)
     page.mouse.up()
     page.evaluate(_SETTLED)
     return rate
@@ -110,12 +133,46 @@ def overlay_seconds(page: Page) -> float:
     return max(times)
 
 
-def start_seconds(cache: str) -> float:
-    """From the command to the first painted frame, in a browser that is open already."""
+def start_seconds(cache: str) -> dict[str, float]:
+    """From the command to the first scene and answers, in a browser that is open already."""
     with sync_playwright() as playwright:
-        page, started = new_page(playwright), time.perf_counter()
+        page, started, times = new_page(playwright), time.perf_counter(), {}
         with _shown_in(page, cache):
-            return time.perf_counter() - started
+            page.locator("#controls").wait_for(timeout=0)
+            times["page"] = time.perf_counter() - started
+            for what in ("scene", "frame"):
+                wait_for_first(page, what)
+                times[what] = time.perf_counter() - started
+    return times
+
+
+def first_start_seconds(compiles: bool) -> dict[str, float]:
+    """With the weights on disk and an empty cache. Numba `compiles` once after each install."""
+    with TemporaryDirectory() as cache, patch.dict(os.environ):
+        os.environ.update({"NUMBA_CACHE_DIR": cache} if compiles else {})
+        name = "first_start_compiling" if compiles else "first_start"
+        return {f"{name}_{what}_s": its for what, its in start_seconds(cache).items()}
+
+
+def drag_figures(page: Page) -> dict[str, float]:
+    """Drags and floors take turns, so that a busy spell hits both alike."""
+    floor = floor_timer()
+    rounds = [(1000 / drag_rate(page), floor()) for _ in range(3)]
+    interval, bare = (median(its) for its in zip(*rounds, strict=True))
+    return {"drag_fps": 1000 / interval, "floor_ms": bare, "drag_over_floor": interval / bare}
+
+
+def floor_timer() -> Callable[[], float]:
+    run = bare_passes([load_model(name) for name in MODELS])
+    return lambda: 1000 * median(repeat(run, number=1, repeat=30))
+
+
+def slow_model_figures(cache: str) -> dict[str, float]:
+    with playground(cache, *(f"--model={name}" for name in _SLOW_MODELS)) as (page, _):
+        figures = {"scene_fps_while_exporting": drag_rate(page, "scene")}
+        page.locator("#status").wait_for(state="hidden", timeout=0)
+        figures["scene_fps"] = median(drag_rate(page, "scene") for _ in range(3))
+        return figures
 
 
 def resident_gigabytes(server: psutil.Process) -> float:
@@ -124,24 +181,31 @@ def resident_gigabytes(server: psutil.Process) -> float:
 
 def main() -> None:
     with TemporaryDirectory() as cache:
-        with playground(cache) as (page, server):
-            figures = {"drag_fps": drag_rate(page), "opened_gb": resident_gigabytes(server)}
-            figures["overlay_s"] = overlay_seconds(page)
-            figures |= picture_seconds(page)
-            page.select_option("#style", "pixel max")
-            page.wait_for_function(_PICTURES_AT, arg=0.05, polling=200)
-            figures["drag_fps_during_pictures"] = drag_rate(page)
-            figures["checkpoint_s"] = slowest_checkpoint(page)
-            page.click("#attack-run")
-            page.locator("#attack-status.succeeded").wait_for()
-            figures["after_attack_gb"] = resident_gigabytes(server)
-            page.click("#attack-clear")
-            page.select_option("#model-1 .layer", "mixed4b")
-            page.evaluate(_SETTLED)
-            figures["drag_fps_on_a_new_layer"] = drag_rate(page)
-            figures["on_a_new_layer_gb"] = resident_gigabytes(server)
-        figures["warm_start_s"] = median(start_seconds(cache) for _ in range(5))
+        figures = (slow_model_figures if "--slow-models" in sys.argv else usual_figures)(cache)
     print(json.dumps({name: round(value, 2) for name, value in figures.items()}, indent=2))
+
+
+def usual_figures(cache: str) -> dict[str, float]:
+    with playground(cache) as (page, server):
+        figures = {"drag_fps_while_exporting": drag_rate(page)}
+        wait_until_idle(server)
+        figures |= drag_figures(page) | {"opened_gb": resident_gigabytes(server)}
+        figures["overlay_s"] = overlay_seconds(page)
+        figures |= picture_seconds(page)
+        page.select_option("#style", "pixel max")
+        page.wait_for_function(_PICTURES_AT, arg=0.05, polling=200)
+        figures["drag_fps_during_pictures"] = drag_rate(page)
+        figures["checkpoint_s"] = slowest_checkpoint(page)
+        page.click("#attack-run")
+        page.locator("#attack-status.succeeded").wait_for()
+        figures["after_attack_gb"] = resident_gigabytes(server)
+        page.click("#attack-clear")
+        page.select_option("#model-1 .layer", "mixed4b")
+        page.evaluate(_SETTLED)
+        figures["drag_fps_on_a_new_layer"] = drag_rate(page)
+        figures["on_a_new_layer_gb"] = resident_gigabytes(server)
+    figures["warm_start_s"] = median(start_seconds(cache)["frame"] for _ in range(5))
+    return figures | first_start_seconds(compiles=False) | first_start_seconds(compiles=True)
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ from typing import Any
 import torch
 
 from perturber.attacks.frame_attack import Attack, Goal
-from perturber.nets.classifier import as_batch
+from perturber.nets.classifier import Classifier, as_batch
 from perturber.nets.loading.by_name import load_model
 from perturber.nets.onnx.graphs import graph_of
 from perturber.nets.onnx.sessions import INPUT, open_session
@@ -60,11 +60,18 @@ class _Stopwatch:
         return round(median(self.times[name][_WARM_UP:]), 2)
 
 
+def bare_passes(models: list[Classifier]) -> Callable[[], object]:
+    """The floor: each model's forward pass in ONNX Runtime, in turn and on every core."""
+    feed = {INPUT: as_batch(render(DEFAULT))}
+    sessions = [open_session(graph_of(model, []), usable_cores()) for model in models]
+    return lambda: [session.run(None, feed) for session in sessions]
+
+
 def measure(frames: int) -> dict[str, Any]:
     """Medians in milliseconds. Frames and floors take turns, so a busy spell hits all alike."""
     models = [load_model(name) for name in MODELS]
     batch = as_batch(render(DEFAULT))
-    bare = [open_session(graph_of(model, []), usable_cores()) for model in models]
+    bare = bare_passes(models)
     watch, other = _Stopwatch(), _Stopwatch()
 
     with closing(ModelPool()) as pool:
@@ -90,7 +97,7 @@ def measure(frames: int) -> dict[str, Any]:
         for number in range(rounds):
             yaw = -70 + 140 * (number + 0.5) / rounds
             watch.time("frame", answer, request(DEFAULT, yaw), watch)
-            watch.time("floor", lambda: [session.run(None, {INPUT: batch}) for session in bare])
+            watch.time("floor", bare)
             other.time("frame", answer, request(everything, yaw), other)
             other.time("drag", answer, request(DEFAULT, -yaw - 0.1), other, True)
         # Torch's threads spin for a while after their work, so it is timed apart.

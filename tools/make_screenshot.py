@@ -40,6 +40,7 @@ def rest(page: Page) -> Shot:
     """With every feature visualisation finished."""
     page.mouse.move(0, 0)
     page.evaluate(_SETTLED)
+    page.locator("#status").wait_for(state="hidden", timeout=0)
     page.wait_for_timeout(1000)
     busy = "[...document.querySelectorAll('#stage [aria-busy=true]')].some(b => b.offsetParent)"
     page.wait_for_function(f"!{busy}", polling=200, timeout=0)
@@ -47,6 +48,10 @@ def rest(page: Page) -> Shot:
 
 
 def slide(page: Page, factor: str, start: float, end: float, steps: int) -> Iterator[Shot]:
+    line = page.locator(f"[data-factor={factor}]")
+    if not line.is_visible():
+        tab = page.locator("[data-group]", has=line).get_attribute("data-in-tab")
+        page.click(f"[data-controls={tab}]")
     for share in np.linspace(0, np.pi, steps + 1)[1:]:
         value = start + (end - start) * (1 - np.cos(share)) / 2
         digits = 0 if abs(end - start) > 1 else 2

@@ -75,6 +75,7 @@ class Scenario(_Record):
     ours: str
     models: tuple[Model, Model]
     neurons: str = ""  # A computed group's name. Without one, each model shows its strongest.
+    channels: tuple[int, ...] = ()  # Or else these, of the first model's usual layer.
     state: Factors = {}
     thumbnail: Factors = {}  # What its picture changes of the state.
     claims: tuple[Claim, ...] = ()  # They hold at the start.

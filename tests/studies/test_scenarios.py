@@ -16,14 +16,22 @@ from perturber.nets.loading.by_name import known_models, load_for_use
 from perturber.nets.runner import Runner
 from perturber.pipeline import frame_of
 from perturber.placement import placement_of
-from perturber.studies.scenarios import VERDICTS, newer_models, newer_scenarios, scenarios
+from perturber.studies.scenarios import (
+    CONTOURS,
+    NEWER,
+    VERDICTS,
+    newer_models,
+    scenarios,
+    scenarios_in,
+)
 
 # A scenario's own view comes first. These others show that it was not picked for its answer.
 OTHER_VIEWS = VIEWS[::5]
+OTHER_SEEDS = [{"stimulus_seed": seed} for seed in range(100, 120)]
 LABELS = Labels(imagenet.labels())
 EVERY = {f"{base}/{name}": s for base, its in scenarios().items() for name, s in its.items()}
 each_of_the_paper = pytest.mark.parametrize("scenario", EVERY.values(), ids=EVERY)
-EVERY = EVERY | newer_scenarios()
+EVERY = EVERY | scenarios_in(NEWER) | scenarios_in(CONTOURS)
 each_scenario = pytest.mark.parametrize("scenario", EVERY.values(), ids=EVERY)
 
 
@@ -32,7 +40,9 @@ def respond(inception, resnet):
     @cache
     def runner(name):
         model = load_for_use(name)
-        if name in newer_models():  # Their few frames take less time than an export.
+        if (
+            name in newer_models() or "contours" in name
+        ):  # Their few frames take less time than an export.
             return Runner(model, on_torch=True)
         return Runner(model, list(model.taps), threads=1)
 
@@ -42,7 +52,7 @@ def respond(inception, resnet):
 
 def stops(scenario, view):
     """The claims at the start and after each step, with the state there."""
-    state = State(**view | scenario.state)
+    state = State(**scenario.state | view if scenario.base == CONTOURS else view | scenario.state)
     yield scenario.claims, state
     for step in scenario.steps:
         state = state.replace(**step.move)
@@ -91,7 +101,7 @@ def judged(claim, name, state, start, scenario, respond, lead):
 @each_scenario
 def test_every_claim_holds_on_its_own_view_and_on_most_others(scenario, respond):
     found = {}
-    for view in [{}, *OTHER_VIEWS]:
+    for view in [{}, *(OTHER_SEEDS if scenario.base == CONTOURS else OTHER_VIEWS)]:
         path = list(stops(scenario, view))
         for stop, (claims, state) in enumerate(path):
             for claim in claims:
@@ -123,8 +133,8 @@ def test_a_claim_is_of_one_kind_and_quotes_the_text(scenario):
     assert has_verdict == bool(scenario.paper), "Its verdict rests on nothing."
 
 
-def test_the_page_offers_every_model_of_the_newer_scenarios():
-    needed = {name for scenario in newer_scenarios().values() for name in scenario.models}
+def test_the_page_offers_every_model_of_the_scenarios_in(NEWER):
+    needed = {name for scenario in scenarios_in(NEWER).values() for name in scenario.models}
     assert needed - {*known_models()} == {*newer_models()}
 
 
@@ -145,5 +155,8 @@ def test_the_guide_has_each_verdict():
         ours = (f"**{VERDICTS[version.verdict()]}.** {version.ours}" for version in versions)
         table += f"| {versions[0].title} | {versions[0].paper} | {' | '.join(ours)} |\n"
     assert table in guide, f"The guide's table should be:\n{table}"
-    for scenario in newer_scenarios().values():
+    for scenario in scenarios_in(NEWER).values():
         assert f"| {scenario.title} | {scenario.watch} {scenario.ours} |" in guide
+    for scenario in scenarios_in(CONTOURS).values():
+        verdict = f"**{VERDICTS[scenario.verdict()]}.** {scenario.ours}"
+        assert f"| {scenario.title} | {scenario.paper} | {verdict} |" in guide

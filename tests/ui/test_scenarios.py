@@ -8,7 +8,7 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from perturber import State, render
-from perturber.studies.scenarios import VERDICTS, all_scenarios, newer_scenarios, scenarios
+from perturber.studies.scenarios import NEWER, VERDICTS, all_scenarios, scenarios, scenarios_in
 
 
 def models(tab):
@@ -26,7 +26,7 @@ def test_the_gallery_has_every_scenarios_rendered_picture_and_invites_only_once(
     expect(tab["#invitation"]).to_be_visible()
     expect(tab["#gallery img[src]"]).to_have_count(0)
     tab["#show-gallery"].click()
-    assert [*map(len, all_scenarios().values())] == [12, 12, 3]
+    assert [*map(len, all_scenarios().values())] == [12, 12, 2, 3]
     for name, scenario in (pair for its in all_scenarios().values() for pair in its.items()):
         tab[f"[data-base={scenario.base}]"].click()
         expect(tab["[data-scenario]:visible"]).to_have_count(len(all_scenarios()[scenario.base]))
@@ -86,7 +86,7 @@ def test_playing_moves_sliders_attacks_and_steps_through_checkpoints(tab):
 
 
 def test_a_newer_scenario_loads_a_model_that_the_server_was_not_started_with(tab):
-    scenario = newer_scenarios()["dinov2"]
+    scenario = scenarios_in(NEWER)["dinov2"]
     tab["#show-gallery"].click()
     tab["[data-base=newer]"].click()
     tab["[data-scenario=dinov2]"].click()

@@ -15,7 +15,7 @@ from perturber.disk import store
 from perturber.export.frames import SavedFrame, write_frame
 from perturber.export.links import decode_link, encode_link
 from perturber.nets.runner import respond_eagerly
-from perturber.studies.scenarios import newer_models, newer_scenarios
+from perturber.studies.scenarios import NEWER, newer_models, scenarios_in
 from perturber.ui.view import Row, View
 from tests.explain.test_depiction import red_square
 from tests.task_models import by_colour, save_prompted
@@ -181,7 +181,7 @@ def test_a_scenario_measures_an_embedding_from_its_start(open_tab):
 def test_each_newer_scenario_fits_its_bar(open_tab):
     tab = open_tab()
     tab["body"].evaluate("body => body.style.fontFamily = 'DejaVu Sans, Verdana, sans-serif'")
-    for name in newer_scenarios():
+    for name in scenarios_in(NEWER):
         open_with_tiny_models(tab, name, ["boxes", "mask"])
         for width, height in SIZES:
             tab.page.set_viewport_size({"width": width, "height": height})

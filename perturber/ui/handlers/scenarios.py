@@ -16,7 +16,14 @@ from perturber.nets.loading import weights
 from perturber.nets.loading.catalogue import bases
 from perturber.pipeline import frame_of
 from perturber.state import DEFAULT, subject_of
-from perturber.studies.scenarios import CONTOURS, NEWER, VERDICTS, Scenario, all_scenarios, scenarios
+from perturber.studies.scenarios import (
+    CONTOURS,
+    NEWER,
+    VERDICTS,
+    Scenario,
+    all_scenarios,
+    scenarios,
+)
 from perturber.ui.handlers.frame_reply import shown_frame
 from perturber.ui.handlers.helpers import run_in
 from perturber.ui.messages.scenarios import ScenarioExport
@@ -55,7 +62,9 @@ def described_scenarios(pool: ModelPool) -> dict[str, list[dict[str, Any]]]:
     """By base. The user's own come first, and then those whose weights are on this machine."""
     order = sorted(scenarios(), key=lambda base: not weights.find(bases()[base]))
     each = all_scenarios()
-    shipped = {base: [*starmap(_described, each[base].items())] for base in (*order, CONTOURS, NEWER)}
+    shipped = {
+        base: [*starmap(_described, each[base].items())] for base in (*order, CONTOURS, NEWER)
+    }
     own = [*starmap(_described_own, own_by_name(pool).items())]
     return {OWN: own} | shipped if own else shipped
 
@@ -80,6 +89,7 @@ def _described_own(name: str, scenario: OwnScenario) -> dict[str, Any]:
 
 def _described(name: str, scenario: Scenario) -> dict[str, Any]:
     rows = [Row(model=model) for model in scenario.models]
+    rows[0] = Row(model=rows[0].model, channels=scenario.channels)
     if scenario.neurons:
         group = scenario.group()
         rows = [Row(model=row.model, layer=group.layer, channels=group.channels) for row in rows]

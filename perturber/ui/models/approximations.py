@@ -2,16 +2,18 @@
 
 from collections.abc import Callable
 from concurrent.futures import Executor, Future
+from functools import partial
 from weakref import WeakKeyDictionary, ref
 
 import numpy as np
 
-from perturber.explain.scales import CALIBRATION
+from perturber.explain.scales import CALIBRATION, calibration_for
 from perturber.nets.classifier import Classifier
 from perturber.nets.onnx.approximate import quantised
 from perturber.nets.runner import Runner
 from perturber.pipeline import frame_of
 from perturber.state import DEFAULT
+from perturber.tasks import Task
 from perturber.ui.memory import trim_heap
 from perturber.ui.models.displayed import DisplayedModel
 
@@ -46,14 +48,14 @@ class Approximations:
             return None
         if runner.task.kind != "classes":  # A copy is judged by its top classes.
             return None
-        graph = quantised(
-            self._model(name), runner.layers, _calibration_frames, self._wait_for_lull
-        )
+        frames = partial(_calibration_frames, runner.task)
+        graph = quantised(self._model(name), runner.layers, frames, self._wait_for_lull)
         trim_heap()
         return runner.with_graph(graph, self._threads) if graph else None
 
 
-def _calibration_frames() -> np.ndarray:
-    # The last has sharp edges all over, which drive the first layers far harder than a scene.
-    states = [*CALIBRATION, DEFAULT.replace(high_gain=3, patch_grid=4, noise=0.05)]
+def _calibration_frames(task: Task) -> np.ndarray:
+    if (states := calibration_for(task)) is CALIBRATION:
+        # This has sharp edges all over, which drive the first layers far harder than a scene.
+        states += (DEFAULT.replace(high_gain=3, patch_grid=4, noise=0.05),)
     return np.stack([frame_of(state).pixels for state in states])
