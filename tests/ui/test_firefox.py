@@ -1,4 +1,4 @@
-"""The main path through the page, in Firefox. Playwright cannot drive Debian's, so Selenium does."""
+"""The main path through the page, in Firefox. Playwright cannot drive Debian's build."""
 
 import base64
 import io

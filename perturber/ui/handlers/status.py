@@ -21,7 +21,9 @@ async def status(pool: ModelPool, _request: StatusRequest) -> AsyncIterator[Stat
 
 def _status_of(pool: ModelPool) -> StatusReply:
     text, share = "", None
-    if fetching := [*downloads.under_way.items()]:
+    if pool.first_scene and not pool.first_scene.done():
+        text = "Preparing the renderer"
+    elif fetching := [*downloads.under_way.items()]:
         name, done = fetching[0]
         text, share = f"Downloading {pool.title(name)}", done and round(done, 2)
     elif loading := [*pool.loading]:

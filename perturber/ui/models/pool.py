@@ -1,7 +1,7 @@
 """The models that the page may show, loaded once and shared by all tabs."""
 
 from collections.abc import Iterable, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from functools import cache, lru_cache
 from typing import NamedTuple
@@ -83,6 +83,7 @@ class ModelPool:
         self.first_prompts: tuple[str, ...] = ()
         self._read = lru_cache(maxsize=16)(self._read_prompts)
         self.photo_sets = photo_sets or PhotoSets()
+        self.first_scene: Future[object] | None = None
         self.opening: Opening | None = None
         self.loading: list[str] = []  # Names of models.
         self.scan: OpenScan | None = None
