@@ -11,14 +11,14 @@ from typing import Any
 import torch
 
 from perturber.attacks.frame_attack import Attack, Goal
-from perturber.nets.classifier import as_batch
+from perturber.nets.classifier import Classifier, as_batch
 from perturber.nets.loading.by_name import load_model
 from perturber.nets.onnx.graphs import graph_of
 from perturber.nets.onnx.sessions import INPUT, open_session
 from perturber.nets.threads import usable_cores
 from perturber.pipeline import render
 from perturber.state import DEFAULT, State
-from perturber.ui.handlers.frame_reply import reply_to
+from perturber.ui.handlers.frame_reply import reply_to, shown_frame
 from perturber.ui.messages.live import FrameRequest
 from perturber.ui.models.pool import ModelPool
 from perturber.ui.view import Row, View
@@ -60,17 +60,24 @@ class _Stopwatch:
         return round(median(self.times[name][_WARM_UP:]), 2)
 
 
+def bare_passes(models: list[Classifier]) -> Callable[[], object]:
+    """The floor: each model's forward pass in ONNX Runtime, in turn and on every core."""
+    feed = {INPUT: as_batch(render(DEFAULT))}
+    sessions = [open_session(graph_of(model, []), usable_cores()) for model in models]
+    return lambda: [session.run(None, feed) for session in sessions]
+
+
 def measure(frames: int) -> dict[str, Any]:
     """Medians in milliseconds. Frames and floors take turns, so a busy spell hits all alike."""
     models = [load_model(name) for name in MODELS]
     batch = as_batch(render(DEFAULT))
-    bare = [open_session(graph_of(model, []), usable_cores()) for model in models]
+    bare = bare_passes(models)
     watch, other = _Stopwatch(), _Stopwatch()
 
     with closing(ModelPool()) as pool:
         view = View(rows=(Row(model=MODELS[0]), Row(model=MODELS[1])))
         displayed = pool.displayed(view.rows)
-        for model in displayed:
+        for model in displayed:  # Each waits for its export too.
             pool.approximations.prepare(model).result()
         attack = Attack(pool.model(MODELS[0]), DEFAULT, Goal(None, "linf", 8))
         everything = State(**EVERYTHING, attack=attack.after_step().state.attack)
@@ -79,7 +86,9 @@ def measure(frames: int) -> dict[str, Any]:
             asked = FrameRequest.checked(json.loads(text))
             stages.lap("decode")
             running = pool.model_set(displayed, quick)
-            reply_to(asked.state, asked.view, displayed, running, stages.lap)
+            shown = shown_frame(asked.state, None)
+            stages.lap("render")
+            reply_to(shown, asked.view, displayed, running, stages.lap)
 
         def request(state: State, yaw: float) -> str:
             return FrameRequest(state=state.replace(yaw=yaw), view=view).model_dump_json()
@@ -88,7 +97,7 @@ def measure(frames: int) -> dict[str, Any]:
         for number in range(rounds):
             yaw = -70 + 140 * (number + 0.5) / rounds
             watch.time("frame", answer, request(DEFAULT, yaw), watch)
-            watch.time("floor", lambda: [session.run(None, {INPUT: batch}) for session in bare])
+            watch.time("floor", bare)
             other.time("frame", answer, request(everything, yaw), other)
             other.time("drag", answer, request(DEFAULT, -yaw - 0.1), other, True)
         # Torch's threads spin for a while after their work, so it is timed apart.

@@ -9,15 +9,29 @@ from playwright.sync_api import expect
 
 from perturber import State
 
+REVEAL = """selector => {
+    let part, more = document.querySelector("#more");
+    try { part = document.querySelector(selector); } catch {}
+    if (more?.popover) more.togglePopover(more.contains(part));
+    const group = part?.closest("[data-group]");
+    if (!group || group.hidden) return;
+    const isBasics = document.querySelector("#controls").dataset.shown === "Basics";
+    if (group.matches(".elsewhere") || (isBasics && !part.closest(".basic")))
+        document.querySelector(`[data-controls="${group.dataset.inTab}"]`).onclick?.();
+}"""
+
 
 class Tab:
-    def __init__(self, page, url):
+    def __init__(self, page, url, wait=True):
         self.page = page
         page.set_default_timeout(60_000)
         page.goto(url)
-        expect(page.locator("#frame")).not_to_have_attribute("data-frame", "0")
+        painted = "data-frame" if wait else "data-scene"
+        expect(page.locator("#frame")).not_to_have_attribute(painted, "0")
 
     def __getitem__(self, selector):
+        """It first opens the tab of the controls, or the menu, that holds the element."""
+        self.page.evaluate(REVEAL, selector)
         return self.page.locator(selector)
 
     def settle(self):
@@ -34,6 +48,9 @@ class Tab:
 
     def pixels(self, canvas="#frame"):
         self.settle()
+        return self.canvas(canvas)
+
+    def canvas(self, canvas="#frame"):
         url = self[canvas].evaluate("canvas => canvas.toDataURL()")
         png = io.BytesIO(base64.b64decode(url.partition(",")[2]))
         return np.array(Image.open(png).convert("RGB"))

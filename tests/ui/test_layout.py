@@ -18,6 +18,7 @@ SIZES = [
 ]
 PANELS = "header button, #scenario, #scene, .model, .maps, .predictions, [data-group], .line"
 
+SET = "changes => import('./assets/store.js').then(store => store.setFactors(changes))"
 FILLED = {"pixels": "#overlays .model-2 img", "minimal": "#minimal-tab .model-2 .ends li"}
 FAULTS = Path(__file__).with_name("layout_faults.js").read_text("utf-8")
 
@@ -38,9 +39,18 @@ def test_every_arrangement_holds_from_1024_px_to_4k(tab, tmp_path):
             assert abs(frame["width"] - frame["height"]) < 1
 
     check("first screen")
-    for width, height in SIZES:
-        tab.page.set_viewport_size({"width": width, "height": height})
-        assert tab["#controls"].evaluate("box => box.scrollHeight <= box.clientHeight"), height
+    tabs = tab["[data-controls]"].all_inner_texts()
+    for name in reversed(tabs):
+        tab[f"[data-controls={name}]"].click()
+        check(f"the controls {name}")
+    tab["[data-factor=stimulus] select"].select_option("contour")
+    for name in ("Scene", "Source", "Basics"):
+        tab[f"[data-controls={name}]"].click()
+        check(f"a contour's controls {name}")
+    tab["#to-scene"].click()
+    tab.type("texture", "9")
+    expect(tab[".notice"]).to_be_visible()
+    check("a notice")
     tab["#model-2 .model-name"].select_option("resnet18-stylized")
     check("unrelated models")
     tab.open_scenario("attack")
@@ -81,7 +91,7 @@ def test_no_panel_moves_during_a_drag(tab):
         tab.page.evaluate(watch, PANELS)
         tab.drag((0.9, 0.2), (0.1, 0.7))
         for factor, value in [("patch_grid", 12), ("hue", -180), ("alpha", 0), ("alpha", 1)]:
-            tab.slide(factor, value)
+            tab.page.evaluate(SET, {factor: value})  # Its slider may be under another tab.
             tab.settle()
         layouts, frames = tab.page.evaluate("[seen.layouts.size, seen.frames]")
         assert layouts == 1

@@ -7,6 +7,7 @@ network stays in runs/, as a model.
 import hashlib
 import math
 import re
+import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import product
@@ -20,8 +21,7 @@ from pydantic import BeforeValidator
 from perturber.datasets import DataSet, read_dataset
 from perturber.datasets.stimuli import MOST, stimulus_set
 from perturber.disk.files import with_home, write_file
-from perturber.errors import PerturberError, note
-from perturber.images import FRAME_SIZE
+from perturber.errors import PerturberError
 from perturber.model_set import ModelSet
 from perturber.nets.classifier import Classifier
 from perturber.nets.loading.by_name import load_for_use, with_step
@@ -40,12 +40,11 @@ from perturber.train.finetune import split_for, train
 from perturber.train.recipe import RECIPES, Recipe
 
 _OWN_FACTORS = ("stimulus", "stimulus_class", "stimulus_seed", "photo")
-_BATCH = 32
 
 
 def _as_text(given: Any) -> str:
     is_list = isinstance(given, Iterable) and not isinstance(given, str)
-    return ",".join(map(str, given)) if is_list else str(given)
+    return ", ".join(map(str, given)) if is_list else str(given)
 
 
 Numbers = Annotated[str, BeforeValidator(_as_text)]
@@ -57,7 +56,7 @@ class Svrt(Study):
 
     problems: Numbers = option("1-23", "Such as 1,4,19-21.", "LIST")
     examples: Numbers = option("1000", "The sizes of the training sets, such as 100,1000.", "LIST")
-    epochs: int = option(5, "How often each example is shown.", "N", ge=1, le=1000)
+    epochs: int = option(4, "How often each example is shown.", "N", ge=1, le=1000)
     pairs: int = option(250, "Of twins, to test on.", "N", ge=2, le=MOST // 2)
     transfer: Path | None = option(
         None, "Also test on the images in DIR/PROBLEM/0 and DIR/PROBLEM/1.", "DIR"
@@ -72,7 +71,8 @@ class Svrt(Study):
         others = {problem: self._other_images(problem) for problem in problems}
         runs, rows, trials = [*product(inputs.models, sizes, problems)], [], []
         for number, (model, size, problem) in enumerate(runs, 1):
-            note(f"Problem {problem}, {size:,} examples, {model.name} ({number} of {len(runs)}).")
+            heading = f"Problem {problem}, {size:,} examples, {model.name}"
+            print(f"{heading} ({number} of {len(runs)})", file=sys.stderr)
             folder = inputs.runs / f"svrt-{problem}-{size}x{self.epochs}-{_tag(model)}"
             _fine_tune(model, problem, size, _recipe(size, self.epochs), folder)
             own = stimulus_set(f"svrt-{problem}:{2 * self.pairs}")
@@ -100,10 +100,13 @@ class Svrt(Study):
 
 
 def _numbers(flag: str, text: str, low: int, high: int, takes_ranges: bool) -> list[int]:
+    if not takes_ranges and re.search(r"(?<!\d)\d{1,2},\d{3}(?!\d)|,0", text):
+        raise PerturberError(
+            f"In {flag} a comma parts two numbers. So write 1000, not 1,000, and put a space "
+            "after the comma in a list such as '50, 100'."
+        )
     found: list[int] = []
-    for part in re.split(r"[,\s]+", re.sub(r"\s*-\s*", "-", text).strip(", ")):
-        if re.fullmatch(r"0\d\d", part):
-            raise PerturberError(f"In {flag} a comma parts two numbers, so write 1000, not 1,000.")
+    for part in re.split(r"[,\s]+", re.sub(r"\s*[-–]\s*", "-", text).strip(", ")):
         match = re.fullmatch(r"(\d{1,9})(?:-(\d{1,9}))?" if takes_ranges else r"(\d{1,9})()", part)
         if not match or not low <= int(match[1]) <= int(match[2] or match[1]) <= high:
             raise PerturberError(
@@ -130,15 +133,8 @@ def _tag(model: Classifier) -> str:
 
 def _recipe(examples: int, epochs: int) -> Recipe:
     """Nothing is held out, so that it trains on just that many examples."""
-    return replace(
-        RECIPES["labels"],
-        steps=math.ceil(examples * epochs / _BATCH),
-        batch=_BATCH,
-        rate=0.01,
-        vector_rate=0.002,
-        sizes=((0.0, FRAME_SIZE),),
-        hold_one_in=MOST + 1,
-    )
+    usual = RECIPES["labels"].for_stimuli()
+    return replace(usual, steps=math.ceil(examples * epochs / usual.batch), hold_one_in=MOST + 1)
 
 
 def _fine_tune(model: Classifier, problem: int, size: int, recipe: Recipe, folder: Path) -> None:
