@@ -3,12 +3,15 @@
 import { compare, pinnedFrame } from "./changes.js";
 import { events } from "./channel.js";
 import { all, element, one, setText } from "./dom.js";
+import { offerUndo } from "./keeping/deletions.js";
+import { shareList } from "./keeping/other_tabs.js";
 import { complain, notify } from "./notices.js";
 import { ask } from "./requests.js";
 import { onUpdate, page } from "./store.js";
 import { baseOf, setNeurons, showRanked } from "./views.js";
 
 let own = [];
+let tellOtherTabs;
 const actions = new WeakMap();
 
 const shows = (row, group) => group.layer === row.layer && String(group.channels) === String(row.channels);
@@ -40,8 +43,19 @@ function keepAs(row) {
 }
 
 async function change(route, group) {
-  own = (await ask(route, group)).groups;
-  refresh();
+  list(await ask(route, group));
+  tellOtherTabs();
+}
+
+function list({ groups }) {
+  if (JSON.stringify(groups) === JSON.stringify(own)) return; // A menu may be open.
+  own = groups;
+  if (page.view) refresh();
+}
+
+async function forget(group) {
+  await change("groups/forget", group);
+  offerUndo(`The group “${group.name}” is deleted.`, () => change("groups/keep", group));
 }
 
 function fillMenu(menu, place) {
@@ -75,7 +89,7 @@ function fillMenu(menu, place) {
     Yours: [
       ...mine.map(listed),
       mine.includes(current)
-        ? option(`Delete “${current.name}”`, () => change("groups/forget", current))
+        ? option(`Delete “${current.name}”`, () => forget(current))
         : option("Keep these as a group…", () => keepAs(row), { disabled: !row.channels.length }),
     ],
   };
@@ -106,5 +120,7 @@ export function bindGroups() {
   // A row that shows the object's own group follows the object menu.
   one("[data-factor=object]").addEventListener("change", () => page.view.rows.forEach(followObject));
   events.addEventListener("pin", refresh);
-  change("groups", {}).catch(complain);
+  const load = () => ask("groups", {}).then(list);
+  tellOtherTabs = shareList("groups", load);
+  load().catch(complain);
 }

@@ -2,6 +2,7 @@
 
 import threading
 import time
+from contextlib import suppress
 from pathlib import Path
 
 from perturber.disk.files import read_file, write_file
@@ -11,6 +12,7 @@ from perturber.export.frames import SavedFrame, encode_frame
 
 MOST_KEPT = 200
 _editing = threading.Lock()
+_removed: dict[str, bytes] = {}  # The latest, by their names, until the server stops.
 
 
 def kept() -> dict[str, Path]:
@@ -22,16 +24,9 @@ def keep(frame: SavedFrame) -> bool:
     """False if the tray has that very frame already."""
     png = encode_frame(frame)
     with _editing:
-        paths = kept().values()
-        if any(path.stat().st_size == len(png) and read_file(path) == png for path in paths):
+        if _has(png):
             return False
-        if len(paths) >= MOST_KEPT:
-            raise PerturberError(f"The tray holds {MOST_KEPT} frames. Export it, and remove some.")
-        if not TRAY.has_room(len(png)):
-            raise PerturberError(
-                f"The tray holds {as_size(TRAY.bound)}. Export it, and remove some frames."
-            )
-        write_file(TRAY.folder / f"{time.time_ns()}.png", png)
+        _add(f"{time.time_ns()}.png", png)
     return True
 
 
@@ -42,5 +37,37 @@ def read(name: str) -> bytes:
 
 
 def remove(name: str) -> None:
-    if path := kept().get(name):
-        path.unlink(missing_ok=True)
+    with _editing:
+        if path := kept().get(name):
+            with suppress(PerturberError):  # A file that cannot be read must still go.
+                _removed[name] = read_file(path)
+            path.unlink(missing_ok=True)
+        if len(_removed) > MOST_KEPT:
+            del _removed[next(iter(_removed))]
+
+
+def restore(name: str) -> None:
+    """Put a removed frame back in its place."""
+    with _editing:
+        if name in kept():
+            return
+        if name not in _removed:
+            raise PerturberError("The server no longer has that frame.")
+        if not _has(_removed[name]):
+            _add(name, _removed[name])
+        del _removed[name]
+
+
+def _has(png: bytes) -> bool:
+    paths = kept().values()
+    return any(path.stat().st_size == len(png) and read_file(path) == png for path in paths)
+
+
+def _add(name: str, png: bytes) -> None:
+    if len(kept()) >= MOST_KEPT:
+        raise PerturberError(f"The tray holds {MOST_KEPT} frames. Export it, and remove some.")
+    if not TRAY.has_room(len(png)):
+        raise PerturberError(
+            f"The tray holds {as_size(TRAY.bound)}. Export it, and remove some frames."
+        )
+    write_file(TRAY.folder / name, png)

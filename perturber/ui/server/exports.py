@@ -93,6 +93,11 @@ def tray_routes() -> APIRouter:
         tray.remove(item.name)
         return names()
 
+    @router.post("/restore")
+    def restore(item: TrayItem) -> Tray:
+        tray.restore(item.name)
+        return names()
+
     @router.post("/export")
     def together() -> Response:
         file = io.BytesIO()
