@@ -7,12 +7,13 @@ from plotly.offline import get_plotlyjs
 
 from perturber.disk import store
 from perturber.explain import groups
+from perturber.export.links import encode_link
 from perturber.state import State
 from perturber.tasks.prompts import split_prompts
 from perturber.ui.handlers.opening import follow_link
 from perturber.ui.handlers.tab import Tab
 from perturber.ui.messages.base import Failure, explained
-from perturber.ui.messages.http import Groups, Lacking, Shader, Start, Text
+from perturber.ui.messages.http import Groups, Lacking, Shader, Start, Text, ViewExport
 from perturber.ui.messages.live import FrameSpec
 from perturber.ui.messages.photos import SetInfo, SetQuery
 from perturber.ui.messages.tasks import Prompts, TypedPrompts
@@ -43,6 +44,10 @@ def routes(pool: ModelPool, start: Start) -> APIRouter:
     @router.post("/link")
     def link(asked: Text) -> Start:
         return follow_link(asked.text, pool, start)
+
+    @router.post("/resume")
+    def resume(asked: ViewExport) -> Start:
+        return follow_link(encode_link(asked.state, asked.view.link_fields()), pool, start)
 
     @router.post("/lacking")
     def lacking(asked: FrameSpec) -> Lacking:
