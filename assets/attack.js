@@ -97,6 +97,10 @@ export function bindAttack() {
     start(true);
   };
   target.oninput = () => setLeaveGroup(false);
+  target.onkeydown = eps.onkeydown = ({ key, repeat, isComposing }) => {
+    // Later, since this Enter may be choosing a suggestion, which is not in the field yet.
+    if (key === "Enter" && !repeat && !isComposing) setTimeout(() => running || start(true));
+  };
   clear.onclick = () => page.state.attack && resetFactors(["attack", ...OVERLAY_SLIDERS]);
   norm.onchange = () => {
     eps.value = page.config.eps[norm.value];

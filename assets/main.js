@@ -14,6 +14,7 @@ import { bindGroups } from "./groups.js";
 import { bindHelp } from "./help.js";
 import { bindHistory } from "./history.js";
 import { bindIndexing } from "./indexing.js";
+import { bindTyping } from "./keeping/typing.js";
 import { bindKeys } from "./keys.js";
 import { bindMinimal } from "./minimal.js";
 import { notify } from "./notices.js";
@@ -77,6 +78,7 @@ export async function start(config) {
   bindScenarios();
   bindHistory();
   bindKeys();
+  bindTyping();
   bindHelp();
   bindSpeech();
   paintReplies();

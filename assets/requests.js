@@ -1,3 +1,4 @@
+import { wellFormed } from "./keeping/typing.js";
 import { showProgress } from "./notices.js";
 import { page } from "./store.js";
 
@@ -18,8 +19,10 @@ export async function post(route, options) {
   return fields;
 }
 
+const mended = (_, value) => (typeof value === "string" ? wellFormed(value) : value);
+
 export const ask = (route, fields) =>
-  post(route, { headers: { "content-type": "application/json" }, body: JSON.stringify(fields) });
+  post(route, { headers: { "content-type": "application/json" }, body: JSON.stringify(fields, mended) });
 
 /** Sends files as one stream, under a progress bar. Several go behind a line that lists them. */
 export async function upload(route, files, listed = false) {

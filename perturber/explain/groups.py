@@ -1,14 +1,23 @@
 """Named groups of neurons: the computed ones that ship, and the user's own."""
 
 import json
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from filelock import FileLock
-from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, TypeAdapter, ValidationError
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    NonNegativeInt,
+    TypeAdapter,
+    ValidationError,
+    field_validator,
+)
 
 from perturber.disk.files import SHIPPED, data_dir, write_file
 from perturber.disk.versions import damaged, read_record
@@ -33,6 +42,12 @@ class Group(BaseModel):
     channels: Annotated[tuple[NonNegativeInt, ...], Field(min_length=1, max_length=MOST_CHANNELS)]
     object: str | None = None
     credit: str | None = None
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _well_formed(cls, value: Any) -> Any:
+        """Half an emoji cannot be sent as UTF-8, and a file may hold one already."""
+        return re.sub(r"[\ud800-\udfff]", "\ufffd", value) if isinstance(value, str) else value
 
 
 _GROUPS = TypeAdapter(list[Group])
