@@ -5,6 +5,7 @@ import { one, setText } from "./dom.js";
 import { complain, notify } from "./notices.js";
 import { onUpdate, page, resetFactors, setFactors } from "./store.js";
 import { sameModel, titleOf } from "./views.js";
+import { holdStill } from "./webcam.js";
 
 const UNITS = { linf: "of 255", l2: "of 1" };
 const UNTARGETED = { boxes: "Make it vanish", mask: "Make it vanish", embedding: "Move it away" };
@@ -62,6 +63,7 @@ export function bindAttack() {
 
   function start(untilSuccess, played = false) {
     if (Number.isNaN(eps.valueAsNumber)) return complain("ε must be a number.");
+    holdStill(page.state);
     [outcome, goesOn] = ["", played];
     attacked = { place: model.value, ...page.view.rows[model.value] };
     const sent = send({

@@ -6,6 +6,7 @@ import { drawDrift } from "./drift.js";
 import { complain } from "./notices.js";
 import { onUpdate, page } from "./store.js";
 import { baseOf, showRanked } from "./views.js";
+import { spareFrame } from "./webcam.js";
 
 let pinned = null;
 let lastPin = null;
@@ -57,6 +58,7 @@ export async function pin(wanted) {
   }
   if (!shown || own !== lastPin) return;
   pinned = page.pinned = wanted ? frameOf(shown) : null;
+  spareFrame(pinned?.state.photo);
   one("#page").classList.toggle("pinned", wanted);
   setText(one("#pin"), wanted ? "Unpin" : "Pin frame");
   if (wanted) one("#pinned").getContext("2d").drawImage(one("#frame"), 0, 0);

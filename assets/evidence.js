@@ -3,6 +3,7 @@
 import { announce, events, send, settled } from "./channel.js";
 import { all, element, one, returnFocus, setText } from "./dom.js";
 import { page, subjectOf } from "./store.js";
+import { holdStill } from "./webcam.js";
 
 let opener = null;
 
@@ -101,6 +102,7 @@ export function job(type, { label, restart, show, clear, cancelled = () => {}, o
   report(false, "");
   return {
     start(request) {
+      holdStill(request.state);
       answered = false;
       progress.removeAttribute("value");
       const sent = send({ type, id: (id += 1), ...request });

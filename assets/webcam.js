@@ -2,8 +2,8 @@
 
 import { settled } from "./channel.js";
 import { element } from "./dom.js";
-import { complain } from "./notices.js";
-import { post } from "./requests.js";
+import { complain, notify } from "./notices.js";
+import { ask, post } from "./requests.js";
 import { page, setFactors } from "./store.js";
 
 const SIDE = 448;
@@ -12,6 +12,21 @@ const CAUSES = {
   NotFoundError: "The browser finds no webcam.",
   NotReadableError: "The webcam cannot be read. Is another program using it?",
 };
+
+let stop = null; // While it is live.
+
+/** The server forgets the webcam's frames as new ones come, unless it is told that one is in use. */
+export function spareFrame(photo) {
+  if (photo?.endsWith(":webcam.jpg")) ask("webcam/spare", { reference: photo }).catch(() => {}); // The page says if the server has gone.
+}
+
+/** For work on one frame, which each new frame would cancel or hold up. */
+export function holdStill(state) {
+  spareFrame(state?.photo);
+  if (!stop) return;
+  stop();
+  notify("The webcam has stopped, since this needs a still frame.");
+}
 
 async function connect() {
   if (!navigator.mediaDevices) throw new Error("Browsers offer the webcam only on localhost or over HTTPS.");
@@ -38,15 +53,19 @@ async function film(stream, wanted) {
   const going = () => wanted() && stream.active && page.state.photo === photo;
   while (going()) {
     const { reference } = await post("webcam?name=webcam", { body: await snapshot(video, canvas) });
-    if (!going()) return;
+    if (!going()) break;
     setFactors({ photo: (photo = reference) });
     await Promise.all([settled(), new Promise((resolve) => setTimeout(resolve, 30))]);
   }
+  spareFrame(photo); // An undo may return to it.
 }
 
 export function bindWebcam(button) {
   let run = null;
-  const show = () => (button.ariaPressed = String(Boolean(run)));
+  const show = () => {
+    button.ariaPressed = String(Boolean(run));
+    stop = run && button.onclick;
+  };
   button.onclick = async () => {
     const own = (run = run ? null : {});
     show();

@@ -20,6 +20,7 @@ _REFERENCE = re.compile(r"sha256:(?P<digest>[0-9a-f]{64})(?::(?P<name>[^\n]{1,25
 _MOST_HELD = 128
 # By name, so that a webcam's frames and an attack's overlays do not push each other out.
 _held: defaultdict[str, OrderedDict[str, bytes]] = defaultdict(OrderedDict)
+_spared: OrderedDict[str, bytes] = OrderedDict()
 _held_lock = threading.Lock()
 _lent: dict[str, Path] = {}  # By digest.
 # Beside the store's folder, so that they do not change its modification time.
@@ -59,13 +60,14 @@ def put(data: bytes, name: str = "") -> str:
 def hold(data: bytes, name: str = "") -> str:
     """Remember `data` for a while, in memory. `keep` makes it last."""
     reference = reference_to(data, name)
-    with _held_lock:
-        held = _held[name]
-        held[reference] = data
-        held.move_to_end(reference)
-        while len(held) > _MOST_HELD:
-            held.popitem(last=False)
+    _remember(_held[name], reference, data)
     return reference
+
+
+def spare(reference: str) -> None:
+    """Hold on to what is held, however many more of its name come. It stays off the disk."""
+    if (data := _from_memory(reference)) is not None:
+        _remember(_spared, reference, data)
 
 
 def lend(reference: str, path: Path) -> None:
@@ -93,6 +95,14 @@ def get(reference: str) -> bytes:
             "Load it again, or open a saved frame that shows it."
         )
     return data
+
+
+def _remember(held: OrderedDict[str, bytes], reference: str, data: bytes) -> None:
+    with _held_lock:
+        held[reference] = data
+        held.move_to_end(reference)
+        while len(held) > _MOST_HELD:
+            held.popitem(last=False)
 
 
 def _add(reference: str, data: bytes) -> None:
@@ -147,7 +157,7 @@ def _path(reference: str) -> Path:
 
 def _from_memory(reference: str) -> bytes | None:
     held = _held.get(_parts(reference)["name"] or "")
-    return held.get(reference) if held else None
+    return held.get(reference, _spared.get(reference)) if held else None
 
 
 def _from_disk(reference: str) -> bytes | None:

@@ -106,6 +106,11 @@ def upload_routes(photo_sets: PhotoSets) -> APIRouter:
         decode_image(data, name, FRAME_SIZE)
         return StoredFile(reference=store.hold(data, "webcam.jpg"))
 
+    @router.post("/webcam/spare")
+    def spare(file: StoredFile) -> StoredFile:
+        store.spare(file.reference)
+        return file
+
     @router.post("/open")
     def open_any(data: OneFile, name: str) -> FrameSpec | OpenedPhoto:
         return open_file(data, name)
