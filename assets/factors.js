@@ -1,7 +1,7 @@
 // Binds each factor's control. A binder wires its line up, and returns how to show a value on it.
 
 import { all, element, one, setText, showOnSlider } from "./dom.js";
-import { chooseImage, chooseMesh } from "./files.js";
+import { chooseImage, chooseMesh, showBackground } from "./files.js";
 import { ask } from "./requests.js";
 import { onUpdate, page, resetFactors, setFactors } from "./store.js";
 import { bindWebcam } from "./webcam.js";
@@ -40,7 +40,7 @@ const binders = {
     const upAxes = new Map();
     menu.onchange = () => {
       const up_axis = upAxes.get(menu.value) ?? page.config.defaults.up_axis;
-      setFactors({ object: menu.value, up_axis });
+      setFactors({ object: menu.value, up_axis, photo: null, stimulus: "none" });
     };
     onUpdate(() => upAxes.set(page.state.object, page.state.up_axis));
     one(".upload", line).onclick = chooseMesh;
@@ -51,13 +51,13 @@ const binders = {
     };
   },
 
-  backdrop(line, set) {
+  backdrop(line) {
     const [menu, colour] = [one("select", line), one("input", line)];
     const own = element("option", { hidden: true });
     menu.append(own);
-    menu.onchange = () => set(menu.value);
-    colour.oninput = colour.onclick = () => set(colour.value);
-    one(".upload", line).onclick = () => chooseImage(set);
+    menu.onchange = () => showBackground(menu.value);
+    colour.oninput = colour.onclick = () => showBackground(colour.value);
+    one(".upload", line).onclick = () => chooseImage(showBackground);
     return (value) => {
       if (value.startsWith("#")) colour.value = value;
       if (value.startsWith("#") || value.includes(":")) {

@@ -99,7 +99,7 @@ export function bindFiles() {
 }
 
 /** Behind a contour it shows only with some contrast, and an SVRT image has none. */
-function showBackground(background) {
+export function showBackground(background) {
   const { stimulus, background_contrast } = page.state;
   const shown = stimulus === "contour" ? { background_contrast: background_contrast || 0.5 } : { stimulus: "none" };
   setFactors({ background, photo: null, ...shown });

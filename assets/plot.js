@@ -5,6 +5,7 @@ import { page } from "./store.js";
 
 let loading;
 let plotted = null;
+let plottedValues = {};
 let turn = 0; // A drawing that has been overtaken stops.
 
 export function plotly() {
@@ -26,7 +27,7 @@ export async function draw(figure, values, choose) {
   config.toImageButtonOptions = { format: "svg", filename: "perturber-sweep" };
   await library.react(box, { ...figure, config });
   if (own !== turn) return;
-  plotted = Object.keys(values);
+  [plotted, plottedValues] = [Object.keys(values), values];
   for (const button of all(".modebar-btn", box)) button.ariaDescription = "Save this plot as an SVG file.";
   box.removeAllListeners("plotly_click");
   box.on("plotly_click", ({ points: [{ customdata }] }) => {
@@ -67,14 +68,17 @@ function nextTo(value, values, way) {
 function mark() {
   if (!plotted) return;
   const box = one("#plot");
-  const [x, y] = plotted.map((name) => page.state[name]);
+  // A file's tick is its name and not its value, so an option goes by its place.
+  const placeOf = (name, value) => (typeof value === "string" ? plottedValues[name].indexOf(value) : value);
+  const [x, y] = plotted.map((name) => placeOf(name, page.state[name]));
+  const isOff = plotted.some((name) => typeof page.state[name] === "string" && placeOf(name, page.state[name]) < 0);
   const line = { type: "line", x0: x, x1: x, yref: "paper", y0: 0, y1: 1, line: { width: 1, dash: "dot" } };
   const ring = (_, at) => ({
     ...{ type: "circle", xref: `x${at + 1}`, yref: `y${at + 1}`, xanchor: x, yanchor: y },
     ...{ xsizemode: "pixel", ysizemode: "pixel", x0: -6, x1: 6, y0: -6, y1: 6 },
     line: { color: "#e5484d", width: 2.5 },
   });
-  Plotly.relayout(box, { shapes: y === undefined ? [line] : box.data.map(ring) });
+  Plotly.relayout(box, { shapes: isOff ? [] : y === undefined ? [line] : box.data.map(ring) });
 }
 
 export function fit() {

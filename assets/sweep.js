@@ -4,6 +4,7 @@ import { events, question, settled } from "./channel.js";
 import { all, element, one } from "./dom.js";
 import { job, rangeFields, showTab, withNewTruth } from "./evidence.js";
 import { download } from "./exports.js";
+import { isReference } from "./files.js";
 import { complain } from "./notices.js";
 import { acts, effects, onEffects } from "./panels/controls.js";
 import { photoSet } from "./photos/photo_set.js";
@@ -41,6 +42,12 @@ function axisPicker(box, optional) {
   };
 }
 
+/** As in the server's plan, the up axis of the user's mesh is not that of a built-in object. */
+function atPoint(state, factors) {
+  const leavesMesh = isReference(state.object) && !isReference(factors.object ?? state.object);
+  return changed(state, leavesMesh ? { up_axis: page.config.defaults.up_axis, ...factors } : factors);
+}
+
 export function bindSweep() {
   const [measure, track, files] = ["measure", "track", "export"].map((part) => one(`#sweep-${part}`));
   const [across, up] = [axisPicker(one("#sweep-x"), false), axisPicker(one("#sweep-y"), true)];
@@ -70,7 +77,7 @@ export function bindSweep() {
       const { state } = origin;
       if (target && !asked.track.trim()) track.placeholder = target;
       files.disabled = saving;
-      draw(figure, values, (factors) => update({ state: changed(state, factors) })).catch(complain);
+      draw(figure, values, (factors) => update({ state: atPoint(state, factors) })).catch(complain);
       return done < total ? `${done} of ${total} frames` : advice();
     },
   });

@@ -15,6 +15,7 @@ from perturber.factors import Number
 from perturber.perturb.plugins.fingerprints import full_records
 from perturber.state import (
     BUILT_IN,
+    DEFAULT,
     OBJECTS,
     SUBJECT_FACTORS,
     State,
@@ -68,13 +69,25 @@ class Plan:
         return {axis.name: axis.values[at] for axis, at in zip(self.axes, places, strict=True)}
 
     def state(self, number: int) -> State:
-        return self._with_own_truth(
-            State.from_references(self.base.model_dump() | self.changes(number), self.plugins)
-        )
+        values = self.base.model_dump() | self.changes(number)
+        return self._for_its_subject(State.from_references(values, self.plugins))
 
     def subjects(self) -> dict[str, State]:
         """Each photo or object that its states show, with the base state as it would show it."""
-        return {key: self._with_own_truth(state) for key, state in self._subjects.items()}
+        return {key: self._for_its_subject(state) for key, state in self._subjects.items()}
+
+    def _for_its_subject(self, state: State) -> State:
+        if self._rights_built_in_objects and state.object in OBJECTS:
+            state = state.model_copy(update={"up_axis": DEFAULT.up_axis})
+        return self._with_own_truth(state)
+
+    @cached_property
+    def _rights_built_in_objects(self) -> bool:
+        """The up axis of the user's mesh is about that mesh, and would tip the others over."""
+        varied = {axis.name: axis.values for axis in self.axes}
+        is_turned = store.is_reference(self.base.object) and self.base.up_axis != DEFAULT.up_axis
+        has_built_in = any(value in OBJECTS for value in varied.get("object", ()))
+        return is_turned and has_built_in and "up_axis" not in varied
 
     def _with_own_truth(self, state: State) -> State:
         """A truth is about the base's subject, unless that is a default that no state shows."""
@@ -91,12 +104,15 @@ class Plan:
         return {subject_of(state): state for state in states}
 
     def record(self) -> dict[str, Any]:
-        return {
+        record: dict[str, Any] = {
             "state": self.base.model_dump(),
             "vary": [asdict(axis) for axis in self.axes],
             "samples": self.samples,
             "seed": self.seed,
-        } | ({"plugins": full_records(self.plugins)} if self.plugins else {})
+        }
+        if self._rights_built_in_objects:  # So that a folder with tipped ones is not resumed.
+            record["built_in_up_axis"] = DEFAULT.up_axis
+        return record | ({"plugins": full_records(self.plugins)} if self.plugins else {})
 
     def references(self) -> list[str]:
         """The stored files that its states need."""

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import numpy as np
 from PIL import Image
 
-from perturber.factors import Number
+from perturber.factors import Backdrop, Number, Subject
 from perturber.images import as_png
 from perturber.placement import placement_of
 from perturber.sources.effects import no_effect_notes, without_effect
@@ -60,6 +60,14 @@ def axis_along(factor: Range, points: int) -> Axis:
         step = -(-int(high - low) // (points - 1))
         return axis_of(name, range(int(low), int(high) + 1, step))
     return evenly(name, low, high, points)
+
+
+def with_own_value(axis: Axis, state: State) -> Axis:
+    """The user's mesh, image or colour is among no factor's options, but it is in the menu."""
+    own = getattr(state, axis.name)
+    if not isinstance(FACTORS[axis.name], Subject | Backdrop) or own in axis.values:
+        return axis
+    return Axis(axis.name, (*axis.values, own))
 
 
 def as_url(pixels: np.ndarray) -> str:

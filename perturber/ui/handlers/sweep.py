@@ -27,6 +27,7 @@ from perturber.ui.handlers.helpers import (
     can_use_truth,
     other_notes,
     run_in,
+    with_own_value,
     with_usable_truth,
 )
 from perturber.ui.messages import live
@@ -109,7 +110,8 @@ class Sweeping:
     async def _run_for(self, request: live.PlotRequest) -> _Run:
         if not (points := _POINTS.get(len(request.factors))):
             raise PerturberError("A plot takes one or two factors.")
-        plan = Plan(request.state, tuple(axis_along(factor, points) for factor in request.factors))
+        axes = (axis_along(factor, points) for factor in request.factors)
+        plan = Plan(request.state, tuple(with_own_value(axis, request.state) for axis in axes))
         pool, run = self._pool, self._run
         displayed = await run_in(pool.loader, pool.distinct, request.view.rows)
         inputs = await run_in(None, _inputs, plan, displayed)
