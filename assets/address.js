@@ -1,6 +1,6 @@
 // The address bar holds the state of the frame on screen.
 
-import { events } from "./channel.js";
+import { announce, events } from "./channel.js";
 import { markAddress, saveOnLeaving, unpainted } from "./keeping/unpainted.js";
 import { complain, notify } from "./notices.js";
 import { ask } from "./requests.js";
@@ -52,6 +52,8 @@ export function followFrames() {
     const whole = !keepLink;
     if (wanted) update(wanted);
     keepLink = !whole;
-    if (wanted) markAddress(false);
+    if (!wanted) return;
+    markAddress(false);
+    announce("replaced");
   });
 }

@@ -3,11 +3,21 @@
 import { events, send } from "./channel.js";
 import { all, element, one, setText } from "./dom.js";
 import { showTab } from "./evidence.js";
-import { onUpdate, page, setView } from "./store.js";
+import { onUpdate, page, setView, update } from "./store.js";
 import { isHeavy } from "./tasks/kinds.js";
 import { baseOf, titleOf } from "./views.js";
 
 const REST = 100; // Milliseconds without a change.
+
+/** The place that the explained neuron has now, or null if it has gone. */
+function placeNow({ neuron }, before, view) {
+  const [old, row] = [before?.rows[0], view.rows[0]];
+  if (neuron === null) return null;
+  // A link or an undo brings its own place, and the server fills a row that has no channels.
+  if (before?.pixels !== view.pixels || !old.channels.length) return row.channels.length && neuron >= row.channels.length ? null : neuron;
+  const place = row.layer === old.layer ? row.channels.map(Number).indexOf(Number(old.channels[neuron])) : -1;
+  return place < 0 ? null : place;
+}
 
 export function bindAttribution() {
   const [method, pooling, target, label, outline] = (
@@ -78,8 +88,10 @@ export function bindAttribution() {
     const { view } = page;
     if (view.pixels || before.view?.pixels) withdraw();
     if (view === before.view) return;
+    const neuron = placeNow(view.pixels ?? chosen, before.view, view);
+    chosen = { ...(view.pixels ?? chosen), neuron };
+    if (view.pixels && neuron !== view.pixels.neuron) return update({ view: { ...view, pixels: chosen } }, "server");
     if (view.pixels) showChoices(view);
-    chosen = view.pixels ?? chosen;
     if (Boolean(view.pixels) !== Boolean(one("#pixels-tab").offsetParent)) showTab(view.pixels ? "pixels" : tabBefore);
   });
 

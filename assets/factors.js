@@ -1,5 +1,6 @@
 // Binds each factor's control. A binder wires its line up, and returns how to show a value on it.
 
+import { announce } from "./channel.js";
 import { all, element, one, setText, showOnSlider } from "./dom.js";
 import { chooseImage, chooseMesh, showBackground } from "./files.js";
 import { ask } from "./requests.js";
@@ -138,7 +139,10 @@ export function bindFactors() {
     one("[data-reset-group]", section).onclick = () => reset(names, section);
     return { section, names };
   });
-  one("#reset-all").onclick = () => reset(Object.keys(factors));
+  one("#reset-all").onclick = () => {
+    reset(Object.keys(factors));
+    announce("replaced");
+  };
 
   onUpdate((before) => {
     const { state } = page;

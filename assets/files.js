@@ -1,6 +1,6 @@
 // What becomes of the user's files. Each is a `file` with its `path` among those that came with it.
 
-import { events } from "./channel.js";
+import { announce, events } from "./channel.js";
 import { element, one } from "./dom.js";
 import { complain, notify } from "./notices.js";
 import { isPhoto, openFolder } from "./photos/folder.js";
@@ -44,7 +44,10 @@ export async function open(files) {
 }
 
 export function showOpened({ state, saved = null, photo, notice }) {
-  if (state) return update({ state, view: { ...page.view, saved } });
+  if (state) {
+    update({ state, view: { ...page.view, saved } });
+    return announce("replaced");
+  }
   setFactors({ photo });
   const act = () => showBackground(photo);
   notify(notice, { offer: { text: "Use as background", act } });

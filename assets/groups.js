@@ -7,7 +7,7 @@ import { offerUndo } from "./keeping/deletions.js";
 import { shareList } from "./keeping/other_tabs.js";
 import { complain, notify } from "./notices.js";
 import { ask } from "./requests.js";
-import { onUpdate, page } from "./store.js";
+import { onUpdate, page, update } from "./store.js";
 import { baseOf, setNeurons, showRanked } from "./views.js";
 
 let own = [];
@@ -101,11 +101,15 @@ function fillMenu(menu, place) {
 
 const refresh = () => all("select.group").forEach(fillMenu);
 
-function followObject(row, place) {
-  const groups = page.config.groups.filter((group) => group.object && group.base === baseOf(row));
-  if (!groups.some((group) => shows(row, group))) return;
-  const its = groups.find((group) => group.object === page.state.object);
-  if (its) setNeurons(place, { layer: its.layer, channels: its.channels });
+function followObject() {
+  const { view, state } = page;
+  const rows = view.rows.map((row) => {
+    const groups = page.config.groups.filter((group) => group.object && group.base === baseOf(row));
+    const its = groups.find((group) => group.object === state.object);
+    const follows = its && !shows(row, its) && groups.some((group) => shows(row, group));
+    return follows ? { ...row, layer: its.layer, channels: its.channels } : row;
+  });
+  if (rows.some((row, place) => row !== view.rows[place])) update({ view: { ...view, rows } }, "server");
 }
 
 export function bindGroups() {
@@ -117,8 +121,11 @@ export function bindGroups() {
     };
   }
   onUpdate((before) => page.view.rows !== before.view?.rows && refresh());
-  // A row that shows the object's own group follows the object menu.
-  one("[data-factor=object]").addEventListener("change", () => page.view.rows.forEach(followObject));
+  // A row that shows an object's own group follows the object, unless rows came with it, as in a link.
+  onUpdate((before, cause) => {
+    if (cause !== "user" || page.state.object === before.state.object || page.view.rows !== before.view.rows) return;
+    queueMicrotask(followObject); // Once every listener has heard of this change.
+  });
   events.addEventListener("pin", refresh);
   const load = () => ask("groups", {}).then(list);
   tellOtherTabs = shareList("groups", load);

@@ -39,6 +39,14 @@ function fill(box, scenario) {
   one("[data-text=verdictText]", box).dataset.verdict = scenario.verdict;
 }
 
+/** Whether the page shows the scenario's scene and models, at any point of its steps. */
+function isShown({ state, rows, steps }) {
+  const free = ["attack", "renderer", ...steps.flatMap(({ move }) => Object.keys(move ?? {}))];
+  const start = Object.entries({ ...page.config.defaults, ...state });
+  const isItsModel = ({ model }, place) => [rows[place], ...steps].some((its) => its.model === model);
+  return start.every(([name, value]) => free.includes(name) || page.state[name] === value) && page.view.rows.every(isItsModel);
+}
+
 export function bindScenarios() {
   const { scenarios } = page.config;
   let listed = Object.values(scenarios)[0]; // Those of the base that the gallery shows.
@@ -145,6 +153,8 @@ export function bindScenarios() {
   for (const part of all("#frame, #controls, .heading")) {
     for (const type of ["pointerdown", "click"]) part.addEventListener(type, player.stop);
   }
+  // After Reset all, or opening a frame or a link, the card may be about another scene.
+  events.addEventListener("replaced", () => current && !isShown(current) && show(null));
   events.addEventListener("closed", player.stop);
   events.addEventListener("frame", ({ detail: { state } }) => (arrived ||= state === page.state));
   // Its models may not be on this machine. The notice says why.
