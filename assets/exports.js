@@ -19,7 +19,7 @@ async function save(what, how) {
   const { state, view } = shown;
   const stem = `perturber-${state.photo ? "photo" : state.stimulus !== "none" ? state.stimulus : isReference(state.object) ? "mesh" : state.object}`;
   if (what === "scale") {
-    const png = await ask("export", { state, saved: view.saved, scale: Number(how) });
+    const png = await ask("export", { state, saved: view.saved, scale: Number(how), rows: view.rows });
     return download(png, how === "1" ? `${stem}.png` : `${stem}-x${how}.png`);
   }
   const slow = setTimeout(notify, 1500, "Preparing the file…");

@@ -2,6 +2,7 @@
 
 import { announce, events } from "./channel.js";
 import { element, one } from "./dom.js";
+import { showModels } from "./files/frame_models.js";
 import { complain, notify } from "./notices.js";
 import { isPhoto, openFolder } from "./photos/folder.js";
 import { ask, upload } from "./requests.js";
@@ -43,9 +44,11 @@ export async function open(files) {
   showOpened(await upload("open", files));
 }
 
-export function showOpened({ state, saved = null, photo, notice }) {
+export function showOpened({ state, saved = null, rows, notices, photo, notice }) {
   if (state) {
     update({ state, view: { ...page.view, saved } });
+    showModels(rows);
+    for (const text of notices) notify(text, { beside: true });
     return announce("replaced");
   }
   setFactors({ photo });

@@ -40,13 +40,16 @@ class NotASavedFrame(PerturberError):
 class SavedFrame:
     """`pixels` are what the models saw, whatever this release makes of `state`.
 
-    `plugins` has what a file recorded of the user's own perturbations.
+    `plugins` has what a file recorded of the user's own perturbations. `models` and `prompts` are
+    those that the page showed it with. They are a stranger's text, so never load a model by them.
     """
 
     state: State
     pixels: np.ndarray
     scenes_version: int = SCENES_VERSION
     plugins: Records = field(default_factory=dict)
+    models: tuple[str, ...] = ()
+    prompts: tuple[str, ...] = ()
 
     def difference(self) -> str | None:
         """Why rendering the state here does not give the saved pixels, or None if it does."""
@@ -76,6 +79,10 @@ def encode_frame(frame: SavedFrame, scale: int = 1) -> bytes:
     record = {"format": FORMAT, "scenes": frame.scenes_version, "state": frame.state.model_dump()}
     if plugins := frame.plugins or brief_records(plugin_amounts(frame.state)):
         record["plugins"] = plugins
+    if frame.models:
+        record["models"] = frame.models
+    if frame.prompts:
+        record["prompts"] = frame.prompts
     if frame.state.photo and store.is_held(frame.state.photo):
         store.keep(frame.state.photo)  # A webcam's frame or a data set's photo, not yet stored.
     if frame.state.attack:
@@ -117,7 +124,16 @@ def decode_frame(data: bytes, name: str) -> SavedFrame:
         except OverLimit:  # A saved frame opens even where the store is full.
             values["attack"] = store.hold(attack)
     used = {key: its for key, its in plugins.items() if key in values}
-    return SavedFrame(State.from_references(values, used), pixels, scenes_version, used)
+    state = State.from_references(values, used)
+    models, prompts = _texts(record.get("models")), _texts(record.get("prompts"))
+    return SavedFrame(state, pixels, scenes_version, used, models, prompts)
+
+
+def _texts(found: object) -> tuple[str, ...]:
+    """Nothing if they are damaged, since the frame is whole without them."""
+    if isinstance(found, list) and all(isinstance(text, str) for text in found):
+        return tuple(found)
+    return ()
 
 
 def _unenlarged(pixels: np.ndarray) -> np.ndarray | None:

@@ -2,12 +2,15 @@
 
 import re
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from playwright.sync_api import expect
 
 import perturber
 from perturber import State, render
+from perturber.export.frames import encode_frame
 from perturber.export.links import encode_link
 from perturber.plugin_registry import forgetting_new_plugins
 from tests.photo_sets import save
@@ -90,7 +93,8 @@ def test_a_frame_and_a_link_open_without_their_plugin(open_tab, tmp_path):
     tab.choose_file("#open", tmp_path / "a.png")
     expect(tab["#difference"]).to_contain_text("The perturbation grain is not loaded")
     assert np.array_equal(tab.pixels(), pixels)
-    assert tab.export(tmp_path / "b.png").read_bytes() == (tmp_path / "a.png").read_bytes()
+    again = replace(perturber.load_frame(tab.export(tmp_path / "b.png")), models=())
+    assert encode_frame(again) == (tmp_path / "a.png").read_bytes()
     tab.slide("hue", 30)
     expect(tab["#notices"]).to_contain_text("now drawn without grain")
     assert np.array_equal(tab.pixels(), render(State(drain=0.5, hue=30)))

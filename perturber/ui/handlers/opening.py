@@ -29,8 +29,7 @@ from perturber.state import (
     unusable_plugins,
     without_plugins,
 )
-from perturber.ui.messages.http import OpenedPhoto, Start
-from perturber.ui.messages.live import FrameSpec
+from perturber.ui.messages.http import OpenedFrame, OpenedPhoto, Start
 from perturber.ui.models.pool import ModelPool
 from perturber.ui.view import Row, View
 
@@ -42,8 +41,9 @@ def default_state() -> State:
 
 def first_screen(pool: ModelPool, asked: list[str], frame: SavedFrame | None) -> Start:
     """Models that were asked for must load. Of the others, those that do are taken."""
-    chosen = list(asked)
     notices: list[str] = []
+    its_own = [*filter(None, _rows_of(frame, pool, notices))] if frame and not asked else []
+    chosen = [*asked, *(row.model for row in its_own)]
     missing: set[str] = set()
     for name in asked:
         pool.model(name)
@@ -59,7 +59,8 @@ def first_screen(pool: ModelPool, asked: list[str], frame: SavedFrame | None) ->
             missing.add(pool.info(name).base)
             notices.append(str(error))
     saved = store.put(encode_frame(frame)) if frame and frame.difference() else None
-    view = View(rows=(Row(model=chosen[0]), Row(model=chosen[1])), saved=saved)
+    first, second = [*its_own, *(Row(model=name) for name in chosen[len(its_own) :])][:2]
+    view = View(rows=(first, second), saved=saved)
     state = frame.state if frame else default_state()
     return Start(state=state, view=with_groups(view, state, pool), notices=notices)
 
@@ -153,7 +154,22 @@ def _as_far_as_possible(state: State, notices: list[str]) -> State:
     return state.replace(**changes)
 
 
-def open_file(data: bytes, name: str) -> FrameSpec | OpenedPhoto:
+def _rows_of(frame: SavedFrame, pool: ModelPool, notices: list[str]) -> list[Row | None]:
+    """Only what the menus offer, since any other name may be a path to code."""
+    rows: list[Row | None] = []
+    for name in frame.models[:2]:
+        try:
+            pool.loader.submit(pool.offered_model, name).result()
+            row = Row.checked({"model": name, "prompts": frame.prompts})
+            rows.append(_with_readable_prompts(row, pool, notices))
+        except PerturberError as error:
+            rows.append(None)
+            if (notice := f"One of this frame's models is not shown. {error}") not in notices:
+                notices.append(notice)
+    return rows
+
+
+def open_file(data: bytes, name: str, pool: ModelPool) -> OpenedFrame | OpenedPhoto:
     """A saved frame or a state file gives a state. Any other image becomes the photo."""
     if name.lower().endswith(".json") and not data.startswith(PNG_SIGNATURE):
         values = parse_state(data, name)
@@ -163,7 +179,7 @@ def open_file(data: bytes, name: str) -> FrameSpec | OpenedPhoto:
                     f"{name} names a file for {factor}, and the page cannot open files by their "
                     f"path. Start Perturber with --state {name} instead."
                 )
-        return FrameSpec(state=State.from_references(values))
+        return OpenedFrame(state=State.from_references(values), rows=[], notices=[])
     try:
         frame = decode_frame(data, name)
     except NotASavedFrame as reason:
@@ -171,4 +187,6 @@ def open_file(data: bytes, name: str) -> FrameSpec | OpenedPhoto:
         cause = f"{reason.cause} It" if data.startswith(PNG_SIGNATURE) else name
         return OpenedPhoto(photo=keep_image(data, name), notice=f"{cause} is now the photo.")
     saved = store.put(data, name) if frame.difference() else None
-    return FrameSpec(state=frame.state, saved=saved)
+    notices: list[str] = []
+    rows = _rows_of(frame, pool, notices)
+    return OpenedFrame(state=frame.state, saved=saved, rows=rows, notices=notices)

@@ -9,7 +9,7 @@ from perturber.nets.loading.by_name import ModelInfo
 from perturber.plugin_registry import loaded_plugins
 from perturber.ui.messages.base import Message, PageState
 from perturber.ui.messages.live import FrameSpec
-from perturber.ui.view import View
+from perturber.ui.view import Row, View
 
 
 class Start(Message):
@@ -73,6 +73,7 @@ class Groups(Message):
 
 class FrameExport(FrameSpec):
     scale: int = 1
+    rows: tuple[Row, Row] | None = None
 
 
 class ViewExport(Message):
@@ -111,6 +112,12 @@ class Notices(Message):
 
 class StoredMesh(StoredFile, Notices):
     pass
+
+
+class OpenedFrame(FrameSpec, Notices):
+    """`rows` has the models that it was exported with, or None for one that is not here."""
+
+    rows: list[Row | None]
 
 
 class OpenedPhoto(Message):

@@ -2,6 +2,7 @@
 
 import io
 import zipfile
+from dataclasses import replace
 
 from fastapi import APIRouter, Response
 
@@ -18,6 +19,7 @@ from perturber.ui.handlers.opening import open_file
 from perturber.ui.messages.http import (
     FigureExport,
     FrameExport,
+    OpenedFrame,
     OpenedPhoto,
     Tray,
     TrayItem,
@@ -35,8 +37,11 @@ def export_routes(pool: ModelPool) -> APIRouter:
 
     @router.post("/export")
     def frame(asked: FrameExport) -> Response:
-        png = encode_frame(_shown(asked.state, asked.saved), asked.scale)
-        return Response(png, media_type="image/png")
+        shown = _shown(asked.state, asked.saved)
+        if rows := asked.rows:
+            models, prompts = (rows[0].model, rows[1].model), rows[0].prompts or rows[1].prompts
+            shown = replace(shown, models=models, prompts=prompts)
+        return Response(encode_frame(shown, asked.scale), media_type="image/png")
 
     @router.post("/export/activations")
     def activations(asked: ViewExport) -> Response:
@@ -69,7 +74,7 @@ def export_routes(pool: ModelPool) -> APIRouter:
     return router
 
 
-def tray_routes() -> APIRouter:
+def tray_routes(pool: ModelPool) -> APIRouter:
     router = APIRouter(prefix="/tray")
 
     @router.post("")
@@ -85,8 +90,8 @@ def tray_routes() -> APIRouter:
         return Tray(new=tray.keep(_shown(asked.state, asked.saved)), names=list(tray.kept()))
 
     @router.post("/open")
-    def open_kept(item: TrayItem) -> FrameSpec | OpenedPhoto:
-        return open_file(tray.read(item.name), "That frame")
+    def open_kept(item: TrayItem) -> OpenedFrame | OpenedPhoto:
+        return open_file(tray.read(item.name), "That frame", pool)
 
     @router.post("/remove")
     def remove(item: TrayItem) -> Tray:
@@ -110,7 +115,8 @@ def tray_routes() -> APIRouter:
 
 
 def _shown(state: State, saved: str | None) -> SavedFrame:
-    return shown_frame(state, saved)[0]
+    """Without the models of an opened frame, which need not be those on the page."""
+    return replace(shown_frame(state, saved)[0], models=(), prompts=())
 
 
 def _file(data: bytes) -> Response:

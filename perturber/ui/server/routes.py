@@ -33,8 +33,8 @@ async def explain(_request: Request, error: Exception) -> Response:
 def routes(pool: ModelPool, start: Start) -> APIRouter:
     router = APIRouter(prefix="/_perturber")
     router.include_router(export_routes(pool))
-    router.include_router(tray_routes())
-    router.include_router(upload_routes(pool.photo_sets))
+    router.include_router(tray_routes(pool))
+    router.include_router(upload_routes(pool))
 
     @router.websocket("/live")
     async def live(socket: WebSocket) -> None:

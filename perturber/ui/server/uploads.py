@@ -18,10 +18,16 @@ from perturber.scene import render_scene
 from perturber.scene.own import own_object
 from perturber.state import DEFAULT, State, keep_image
 from perturber.ui.handlers.opening import open_file
-from perturber.ui.messages.http import Notices, OpenedPhoto, StoredFile, StoredMesh, UploadSize
-from perturber.ui.messages.live import FrameSpec
+from perturber.ui.messages.http import (
+    Notices,
+    OpenedFrame,
+    OpenedPhoto,
+    StoredFile,
+    StoredMesh,
+    UploadSize,
+)
 from perturber.ui.messages.photos import SetInfo
-from perturber.ui.photos.photo_sets import PhotoSets
+from perturber.ui.models.pool import ModelPool
 
 _MOST_FRAME_BYTES = 2**20  # Of a webcam's frame. A body up to this size never touches the disk.
 _MOST_LISTING_BYTES = 2**22
@@ -81,7 +87,7 @@ def _listed_files(body: IO[bytes], name: str) -> list[meshes.Entry]:
     return entries
 
 
-def upload_routes(photo_sets: PhotoSets) -> APIRouter:
+def upload_routes(pool: ModelPool) -> APIRouter:
     router = APIRouter()
 
     @router.post("/upload/allowed")
@@ -112,8 +118,8 @@ def upload_routes(photo_sets: PhotoSets) -> APIRouter:
         return file
 
     @router.post("/open")
-    def open_any(data: OneFile, name: str) -> FrameSpec | OpenedPhoto:
-        return open_file(data, name)
+    def open_any(data: OneFile, name: str) -> OpenedFrame | OpenedPhoto:
+        return open_file(data, name, pool)
 
     @router.post("/mesh")
     def mesh(body: Received, name: str) -> StoredMesh:
@@ -124,7 +130,7 @@ def upload_routes(photo_sets: PhotoSets) -> APIRouter:
 
     @router.post("/photos/upload")
     def photos(body: Received, name: str) -> SetInfo:
-        return photo_sets.add(_listed_files(body, name)).info(DEFAULT)
+        return pool.photo_sets.add(_listed_files(body, name)).info(DEFAULT)
 
     @router.post("/mesh/notices")
     def mesh_notices(file: StoredFile) -> Notices:
