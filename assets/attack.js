@@ -2,7 +2,7 @@
 
 import { events, send } from "./channel.js";
 import { one, setText } from "./dom.js";
-import { complain, notify } from "./notices.js";
+import { complain, dropComplaints, notify } from "./notices.js";
 import { onUpdate, page, resetFactors, setFactors } from "./store.js";
 import { sameModel, titleOf } from "./views.js";
 import { holdStill } from "./webcam.js";
@@ -63,6 +63,7 @@ export function bindAttack() {
 
   function start(untilSuccess, played = false) {
     if (Number.isNaN(eps.valueAsNumber)) return complain("ε must be a number.");
+    dropComplaints();
     holdStill(page.state);
     [outcome, goesOn] = ["", played];
     attacked = { place: model.value, ...page.view.rows[model.value] };

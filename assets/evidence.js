@@ -2,7 +2,8 @@
 
 import { announce, events, send, settled } from "./channel.js";
 import { all, element, one, returnFocus, setText } from "./dom.js";
-import { page, subjectOf } from "./store.js";
+import { dropComplaints } from "./notices.js";
+import { onUpdate, page, subjectOf } from "./store.js";
 import { holdStill } from "./webcam.js";
 
 let opener = null;
@@ -99,9 +100,15 @@ export function job(type, { label, restart, show, clear, cancelled = () => {}, o
   });
   events.addEventListener("closed", cancel);
   events.addEventListener("tab", ({ detail: tab }) => tab || outlastsCard || cancel());
+  // A refusal was about the frame and the models of that moment. A scan is about neither.
+  onUpdate((before, cause) => {
+    const isNew = page.state !== before.state || (cause !== "server" && page.view.rows !== before.view.rows);
+    if (isNew && type !== "scan" && status.classList.contains("problem")) report(false, "");
+  });
   report(false, "");
   return {
     start(request) {
+      dropComplaints();
       holdStill(request.state);
       answered = false;
       progress.removeAttribute("value");

@@ -3,11 +3,19 @@
 import { settled } from "./channel.js";
 import { element, one } from "./dom.js";
 import { isReference } from "./files.js";
-import { complain, notify } from "./notices.js";
+import { complain, dropComplaints, notify } from "./notices.js";
 import { ask } from "./requests.js";
 import { page } from "./store.js";
 
+/** Says so for as long as a slow file takes. */
+export function prepared(file) {
+  let notice;
+  const slow = setTimeout(() => (notice = notify("Preparing the file…", { lasting: true })), 1500);
+  return file.finally(() => (clearTimeout(slow), notice?.remove()));
+}
+
 export function download(blob, name) {
+  dropComplaints();
   const href = URL.createObjectURL(blob);
   element("a", { href, download: name }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
@@ -22,8 +30,7 @@ async function save(what, how) {
     const png = await ask("export", { state, saved: view.saved, scale: Number(how), rows: view.rows });
     return download(png, how === "1" ? `${stem}.png` : `${stem}-x${how}.png`);
   }
-  const slow = setTimeout(notify, 1500, "Preparing the file…");
-  const file = await ask(`export/${what}`, { state, view, kind: how, pinned: page.pinned }).finally(() => clearTimeout(slow));
+  const file = await prepared(ask(`export/${what}`, { state, view, kind: how, pinned: page.pinned }));
   download(file, `${stem}-${what}.${how}`);
 }
 

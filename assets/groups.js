@@ -29,6 +29,7 @@ function keepAs(row) {
   const [cancel, keep] = all("button", dialog);
   name.value = "";
   setText(problem, "");
+  name.oninput = () => setText(problem, "");
   cancel.onclick = () => dialog.close();
   keep.onclick = () =>
     change("groups/keep", { base: baseOf(row), name: name.value, layer: row.layer, channels: row.channels }).then(

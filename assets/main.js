@@ -17,7 +17,7 @@ import { bindIndexing } from "./indexing.js";
 import { bindTyping } from "./keeping/typing.js";
 import { bindKeys } from "./keys.js";
 import { bindMinimal } from "./minimal.js";
-import { notify } from "./notices.js";
+import { bindNotices, notify } from "./notices.js";
 import { paintReplies } from "./painting.js";
 import { bindControls } from "./panels/controls.js";
 import { bindPlugins } from "./panels/plugins.js";
@@ -79,6 +79,7 @@ export async function start(config) {
   bindHistory();
   bindKeys();
   bindTyping();
+  bindNotices();
   bindHelp();
   bindSpeech();
   paintReplies();

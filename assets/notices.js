@@ -1,4 +1,5 @@
 import { all, element, one, returnFocus } from "./dom.js";
+import { onUpdate } from "./store.js";
 
 let workedOn = document.body; // What had the focus when the last notice came.
 
@@ -55,4 +56,15 @@ export function showProgress(text, cancel) {
   };
 }
 
-export const complain = (error) => notify(error.message ?? error, { problem: true });
+export const complain = (error) => notify(error.message ?? error, { problem: true }).classList.add("complaint");
+
+/** Those from before the user's last action, or `every` one. One that came during a drag has yet to be read. */
+export function dropComplaints(every = false) {
+  for (const notice of all(`#notices .complaint${every ? "" : ".old"}`)) dismiss(notice);
+}
+
+export function bindNotices() {
+  const age = () => all("#notices .complaint").forEach((notice) => notice.classList.add("old"));
+  for (const type of ["pointerdown", "keydown", "input", "change", "drop", "paste", "hashchange"]) addEventListener(type, age, true);
+  onUpdate((_, cause) => cause === "server" || dropComplaints());
+}

@@ -1,7 +1,7 @@
 // After a restart the page goes on with its scene, less whatever only the old server had.
 
 import { events } from "./channel.js";
-import { notify } from "./notices.js";
+import { dropComplaints, notify } from "./notices.js";
 import { hasPlugins } from "./panels/plugins.js";
 import { ask } from "./requests.js";
 import { changed, page, update } from "./store.js";
@@ -27,6 +27,7 @@ async function resume() {
   const known = Object.keys(page.config.models);
   // The menus were laid out for other models, or a plugin may have changed. The address holds the scene.
   if (String(offered) !== String(known) || has_plugins || hasPlugins()) return location.reload();
+  dropComplaints(true); // They are about the lost connection, or the lost files.
   const defaults = factors.map((name) => [name, page.config.defaults[name]]);
   // A new state, even an equal one, brings a frame, and with it the pictures that were under way.
   update({ state: changed(page.state, Object.fromEntries(defaults)) }, "server");

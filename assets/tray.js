@@ -3,7 +3,7 @@
 import { events, settled } from "./channel.js";
 import { element, one, refill, setText } from "./dom.js";
 import { showTab } from "./evidence.js";
-import { download } from "./exports.js";
+import { download, prepared } from "./exports.js";
 import { showOpened } from "./files.js";
 import { offerUndo } from "./keeping/deletions.js";
 import { shareList } from "./keeping/other_tabs.js";
@@ -60,7 +60,7 @@ export function bindTray() {
   tellOtherTabs = shareList("tray", () => ask("tray", {}).then(list));
   one("#keep").onclick = () => keep().catch(complain);
   one("#tray").onclick = () => showTab(one("#tray-tab").offsetParent ? null : "tray");
-  one("#tray-export").onclick = () => ask("tray/export", {}).then((zip) => download(zip, "perturber-tray.zip"), complain);
+  one("#tray-export").onclick = () => prepared(ask("tray/export", {})).then((zip) => download(zip, "perturber-tray.zip"), complain);
   events.addEventListener("tab", ({ detail: tab }) => tab === "tray" && refresh());
   refresh();
 }
