@@ -1,10 +1,11 @@
 // Plotting both models along one or two factors, from the frame on screen.
 
-import { events, question, settled } from "./channel.js";
+import { events, settled } from "./channel.js";
 import { all, element, one } from "./dom.js";
 import { job, rangeFields, showTab, withNewTruth } from "./evidence.js";
 import { download } from "./exports.js";
 import { isReference } from "./files.js";
+import { sweepFile } from "./files/sweep_file.js";
 import { complain } from "./notices.js";
 import { acts, effects, onEffects } from "./panels/controls.js";
 import { photoSet } from "./photos/photo_set.js";
@@ -125,8 +126,8 @@ export function bindSweep() {
   async function save(kind) {
     const name = `perturber-${asked.factors.map((factor) => factor.name).join("-")}${kind}`;
     files.disabled = saving = true;
-    const { file } = await question({ ...asked, type: "sweep-file", kind }).finally(() => ((saving = false), (files.disabled = !asked)));
-    download(new Blob([Uint8Array.from(atob(file), (byte) => byte.charCodeAt(0))]), name);
+    const file = await sweepFile({ ...asked, type: "sweep-file", kind }, name).finally(() => ((saving = false), (files.disabled = !asked)));
+    if (file) download(file, name);
   }
 
   for (const button of all(".line .plot")) {

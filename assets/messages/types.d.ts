@@ -319,6 +319,8 @@ export interface SweepFileRequest {
 }
 
 export interface SweepFileReply {
+  done: number;
+  total: number;
   file: string;
 }
 
@@ -466,6 +468,7 @@ export interface FrameExport {
   state: State;
   saved: string | null;
   scale: number;
+  rows: [Row, Row] | null;
 }
 
 export interface ViewExport {
@@ -505,6 +508,13 @@ export interface Notices {
 export interface StoredMesh {
   notices: string[];
   reference: string;
+}
+
+export interface OpenedFrame {
+  notices: string[];
+  state: State;
+  saved: string | null;
+  rows: (Row | null)[];
 }
 
 export interface OpenedPhoto {

@@ -79,6 +79,14 @@ class _Run:
             yield list(measure.sweep.rows(number, tuple(own)))
 
 
+@dataclass
+class _Writing:
+    """What an export's thread and its handler tell each other."""
+
+    done: int = 0
+    is_wanted: bool = True
+
+
 class Sweeping:
     """The last sweep is kept, so another measure of it shows at once, and a stopped one goes on."""
 
@@ -101,11 +109,25 @@ class Sweeping:
 
     async def export(self, request: live.SweepFileRequest) -> AsyncIterator[live.SweepFileReply]:
         run, idle_executor = await self._run_for(request), self._pool.idle_executor
-        while len(run.outputs) < run.plan.size:
+        size, writing = run.plan.size, _Writing()
+        before = len(run.outputs)
+        total = 2 * size - before  # Each frame is measured, unless it has been, and then written.
+        while len(run.outputs) < size:
+            yield live.SweepFileReply(done=len(run.outputs) - before, total=total)
             await run_in(idle_executor, run.advance)
         measure = await run_in(idle_executor, _measure, run, request)
-        data = await asyncio.to_thread(self._exported, run, measure, request.kind)
-        yield live.SweepFileReply(file=base64.b64encode(data).decode())
+        file = asyncio.create_task(
+            asyncio.to_thread(self._exported, run, measure, request.kind, writing)
+        )
+        try:
+            while not file.done():
+                yield live.SweepFileReply(done=size - before + writing.done, total=total)
+                await asyncio.wait([file], timeout=_SECONDS_BETWEEN_PLOTS)
+        finally:
+            writing.is_wanted = False
+            file.cancel()
+        data = base64.b64encode(file.result()).decode()
+        yield live.SweepFileReply(done=total, total=total, file=data)
 
     async def _run_for(self, request: live.PlotRequest) -> _Run:
         if not (points := _POINTS.get(len(request.factors))):
@@ -121,7 +143,7 @@ class Sweeping:
         self._run = _Run(plan, displayed, pool.model_set(displayed), doubts, inputs)
         return self._run
 
-    def _exported(self, run: _Run, measure: _Measure, kind: str) -> bytes:
+    def _exported(self, run: _Run, measure: _Measure, kind: str, writing: _Writing) -> bytes:
         # These bring pandas and the video library, which most visits never need.
         from perturber.studies.sweep.folder import RESULTS, SweepFolder, record_of
         from perturber.studies.sweep.sharing import export_sweep
@@ -135,7 +157,10 @@ class Sweeping:
             with folder.claimed(sweep, record_of(sweep, provenance(models))):
                 for number, rows in enumerate(run.rows(measure)):
                     pool.idle_executor.wait_for_lull()
+                    if not writing.is_wanted:
+                        return b""
                     folder.add(Batch(rows, {frame_path(number): encode_frame(sweep.frame(number))}))
+                    writing.done += 1
             if kind == ".csv":
                 return (folder.path / RESULTS).read_bytes()
             export_sweep(folder, path, measure=measure.column)

@@ -281,9 +281,11 @@ class SweepFileRequest(PlotRequest):
 
 
 class SweepFileReply(Message):
-    """In Base64."""
+    """Only the last has the `file`, in Base64. Packing it comes after all the counted steps."""
 
-    file: str
+    done: int
+    total: int
+    file: str = ""
 
 
 class SearchRequest(ViewRequest):
