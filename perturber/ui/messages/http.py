@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from perturber.explain.groups import Group
 from perturber.nets.loading.by_name import ModelInfo
@@ -49,6 +49,12 @@ class Config(Message):
     eps: dict[str, float]
     max_file_bytes: int = Field(serialization_alias="maxFileBytes")
     scenarios: dict[str, list[Any]]
+
+    @field_validator("classes")
+    @classmethod
+    def _with_own_names(cls, classes: dict[str, str]) -> dict[str, str]:
+        """Firefox searches and shows only a suggestion's text, if it has one, and not its value."""
+        return {name: others and f"{name}, {others}" for name, others in classes.items()}
 
 
 class Text(Message):
