@@ -1,7 +1,6 @@
 """A user's perturbations on the page, in a browser."""
 
 import re
-
 from dataclasses import replace
 
 import numpy as np

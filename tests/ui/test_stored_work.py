@@ -1,0 +1,98 @@
+"""Frames, groups and plans as the page's server reads them, without a browser."""
+
+import io
+import json
+from contextlib import closing
+
+import pytest
+from PIL import Image, PngImagePlugin
+
+from perturber import PerturberError, State, render
+from perturber.explain import groups
+from perturber.export import tray
+from perturber.export.frames import SavedFrame, decode_frame, encode_frame
+from perturber.nets.loading.by_name import adopt
+from perturber.studies.sweep.axes import axis_of
+from perturber.studies.sweep.plan import Plan
+from perturber.ui.handlers.opening import first_screen, open_file
+from perturber.ui.models.pool import ModelPool
+from tests.ui.odd_models import odd_models
+
+MESH = f"sha256:{'0' * 64}:mine.obj"
+
+
+@pytest.fixture
+def pool():
+    models = odd_models()
+    given = {name: adopt(name, model) for name, model in models.items()}
+    with closing(ModelPool(given, given=given)) as pool:
+        yield pool
+
+
+def frame_with(*models):
+    return SavedFrame(State(), render(State()), models=models)
+
+
+def test_a_frames_models_open_the_page_unless_others_are_asked_for(pool):
+    def shown(*asked):
+        start = first_screen(pool, [*asked], frame_with("cats", "colours"))
+        return [row.model for row in start.view.rows]
+
+    assert shown() == ["cats", "colours"]
+    assert shown("fragile", "cats") == ["fragile", "cats"]
+
+
+def test_a_frame_never_loads_a_model_that_is_not_offered(pool, tmp_path):
+    ran, code = tmp_path / "ran", tmp_path / "net.py"
+    code.write_text(f"open({str(ran)!r}, 'w').close()")
+    opened = open_file(encode_frame(frame_with(f"{code}:build", "cats")), "a.png", pool)
+    assert [row and row.model for row in opened.rows] == [None, "cats"]
+    assert "There is no model" in opened.notices[0] and not ran.exists()
+
+
+@pytest.mark.parametrize("models", ["cats", [3, None], {"cats": 1}])
+def test_a_frame_opens_without_its_damaged_models(models):
+    chunks, file = PngImagePlugin.PngInfo(), io.BytesIO()
+    record = {"format": 1, "scenes": 1, "state": {}, "models": models}
+    chunks.add_itxt("perturber", json.dumps(record))
+    Image.new("RGB", (224, 224)).save(file, "PNG", pnginfo=chunks)
+    assert decode_frame(file.getvalue(), "a.png").models == ()
+
+
+def test_a_file_of_groups_with_half_an_emoji_is_listed(tmp_path, monkeypatch):
+    monkeypatch.setenv("PERTURBER_DATA", str(tmp_path))
+    group = {"base": "resnet18", "name": "cut \ud83d", "layer": "layer3", "channels": [1]}
+    record = {"format": groups.FORMAT, "version": 1, "groups": [group]}
+    (tmp_path / "groups.json").write_text(json.dumps(record))
+    (listed,) = groups.users_own()
+    assert "cut \ufffd" in listed.model_dump_json()
+    groups.forget(listed.base, listed.name)
+    assert not groups.users_own()
+
+
+def test_a_removed_frame_returns_once_there_is_room(tmp_path, monkeypatch):
+    monkeypatch.setenv("PERTURBER_DATA", str(tmp_path))
+    monkeypatch.setattr(tray, "MOST_KEPT", 2)
+    frames = [SavedFrame(State(hue=hue), render(State())) for hue in range(3)]
+    tray.keep(frames[0])
+    (first,) = tray.kept()
+    tray.remove(first)
+    for frame in frames[1:]:
+        tray.keep(frame)
+    with pytest.raises(PerturberError, match="holds 2 frames"):
+        tray.restore(first)
+    tray.remove([*tray.kept()][-1])
+    tray.restore(first)
+    assert [decode_frame(tray.read(name), name).state.hue for name in tray.kept()] == [0, 1]
+    with pytest.raises(PerturberError, match="no longer has"):
+        tray.restore("../groups.json")
+
+
+def test_only_a_meshs_own_up_axis_leaves_the_built_in_objects_upright():
+    def up_axes(subject):
+        base = State.from_references({"object": subject, "up_axis": "z"})
+        plan = Plan(base, (axis_of("object", ["cat", MESH]),))
+        return [plan.state(n).up_axis for n in (0, 1)], plan.record().get("built_in_up_axis")
+
+    assert up_axes(MESH) == (["y", "z"], "y")
+    assert up_axes("dog") == (["z", "z"], None)
