@@ -2,10 +2,21 @@
 
 import { complain, notify } from "../notices.js";
 
+const OFFER_MS = 20_000;
+
 /** @type {{ text: string, restore: () => Promise<unknown> }[]} */
 let deletions = [];
 /** @type {HTMLElement | undefined} */
 let notice;
+let timer = 0;
+
+/** The notice covers some controls, so it goes in time, but not from under the user's hand. */
+function withdrawLater() {
+  clearTimeout(timer);
+  const withdraw = () =>
+    notice?.matches(":hover, :focus-within") ? withdrawLater() : notice?.remove();
+  timer = setTimeout(withdraw, OFFER_MS);
+}
 
 function offerLatest() {
   notice?.remove();
@@ -22,10 +33,11 @@ function offerLatest() {
     });
   };
   notice = notify(latest.text, { lasting: true, beside: true, offer: { text: "Undo", act } });
+  withdrawLater();
 }
 
 /**
- * The offer stands until the user closes it.
+ * Earlier deletions stay on offer behind it, if their notice is still up.
  * @param {string} text
  * @param {() => Promise<unknown>} restore
  */

@@ -166,6 +166,7 @@ def test_what_goes_away_hands_the_focus_on(tab, open_tab):
         tab["#kept .remove"].first.press("Enter")
         expect(tab["#kept li"]).to_have_count(left)
     expect(tab["[data-tab=tray]"]).to_be_focused()
+    tab["#notices .close"].click()  # The offer to undo that.
 
     tab["[data-tab=pixels]"].click()
     tab.page.wait_for_url("**pixels*")
