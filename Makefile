@@ -58,8 +58,10 @@ else
 	exit 1
 endif
 
+# One frame compiles the renderer, which the first page would otherwise wait for.
 .venv/app-installed: requirements.txt pyproject.toml | $(BIN)/python
 	$(BIN)/pip install -e .
+	$(BIN)/python -c 'import perturber; perturber.render(perturber.State())'
 	touch $@
 
 # imagecorruptions asks for OpenCV's build with a GUI, which would replace ours and need libGL.

@@ -2,9 +2,10 @@
 
 import { events, send } from "./channel.js";
 import { one, setText } from "./dom.js";
-import { complain, notify } from "./notices.js";
+import { complain, dropComplaints, notify } from "./notices.js";
 import { onUpdate, page, resetFactors, setFactors } from "./store.js";
 import { sameModel, titleOf } from "./views.js";
+import { holdStill } from "./webcam.js";
 
 const UNITS = { linf: "of 255", l2: "of 1" };
 const UNTARGETED = { boxes: "Make it vanish", mask: "Make it vanish", embedding: "Move it away" };
@@ -62,6 +63,8 @@ export function bindAttack() {
 
   function start(untilSuccess, played = false) {
     if (Number.isNaN(eps.valueAsNumber)) return complain("ε must be a number.");
+    dropComplaints();
+    holdStill(page.state);
     [outcome, goesOn] = ["", played];
     attacked = { place: model.value, ...page.view.rows[model.value] };
     const sent = send({
@@ -97,6 +100,10 @@ export function bindAttack() {
     start(true);
   };
   target.oninput = () => setLeaveGroup(false);
+  target.onkeydown = eps.onkeydown = ({ key, repeat, isComposing }) => {
+    // Later, since this Enter may be choosing a suggestion, which is not in the field yet.
+    if (key === "Enter" && !repeat && !isComposing) setTimeout(() => running || start(true));
+  };
   clear.onclick = () => page.state.attack && resetFactors(["attack", ...OVERLAY_SLIDERS]);
   norm.onchange = () => {
     eps.value = page.config.eps[norm.value];

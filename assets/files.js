@@ -1,7 +1,8 @@
 // What becomes of the user's files. Each is a `file` with its `path` among those that came with it.
 
-import { events } from "./channel.js";
+import { announce, events } from "./channel.js";
 import { element, one } from "./dom.js";
+import { showModels } from "./files/frame_models.js";
 import { complain, notify } from "./notices.js";
 import { isPhoto, openFolder } from "./photos/folder.js";
 import { ask, upload } from "./requests.js";
@@ -43,8 +44,13 @@ export async function open(files) {
   showOpened(await upload("open", files));
 }
 
-export function showOpened({ state, saved = null, photo, notice }) {
-  if (state) return update({ state, view: { ...page.view, saved } });
+export function showOpened({ state, saved = null, rows, notices, photo, notice }) {
+  if (state) {
+    update({ state, view: { ...page.view, saved } });
+    showModels(rows);
+    for (const text of notices) notify(text, { beside: true });
+    return announce("replaced");
+  }
   setFactors({ photo });
   const act = () => showBackground(photo);
   notify(notice, { offer: { text: "Use as background", act } });
@@ -99,7 +105,7 @@ export function bindFiles() {
 }
 
 /** Behind a contour it shows only with some contrast, and an SVRT image has none. */
-function showBackground(background) {
+export function showBackground(background) {
   const { stimulus, background_contrast } = page.state;
   const shown = stimulus === "contour" ? { background_contrast: background_contrast || 0.5 } : { stimulus: "none" };
   setFactors({ background, photo: null, ...shown });

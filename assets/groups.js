@@ -3,12 +3,15 @@
 import { compare, pinnedFrame } from "./changes.js";
 import { events } from "./channel.js";
 import { all, element, one, setText } from "./dom.js";
+import { offerUndo } from "./keeping/deletions.js";
+import { shareList } from "./keeping/other_tabs.js";
 import { complain, notify } from "./notices.js";
 import { ask } from "./requests.js";
-import { onUpdate, page } from "./store.js";
+import { onUpdate, page, update } from "./store.js";
 import { baseOf, setNeurons, showRanked } from "./views.js";
 
 let own = [];
+let tellOtherTabs;
 const actions = new WeakMap();
 
 const shows = (row, group) => group.layer === row.layer && String(group.channels) === String(row.channels);
@@ -26,6 +29,7 @@ function keepAs(row) {
   const [cancel, keep] = all("button", dialog);
   name.value = "";
   setText(problem, "");
+  name.oninput = () => setText(problem, "");
   cancel.onclick = () => dialog.close();
   keep.onclick = () =>
     change("groups/keep", { base: baseOf(row), name: name.value, layer: row.layer, channels: row.channels }).then(
@@ -40,8 +44,19 @@ function keepAs(row) {
 }
 
 async function change(route, group) {
-  own = (await ask(route, group)).groups;
-  refresh();
+  list(await ask(route, group));
+  tellOtherTabs();
+}
+
+function list({ groups }) {
+  if (JSON.stringify(groups) === JSON.stringify(own)) return; // A menu may be open.
+  own = groups;
+  if (page.view) refresh();
+}
+
+async function forget(group) {
+  await change("groups/forget", group);
+  offerUndo(`The group “${group.name}” is deleted.`, () => change("groups/keep", group));
 }
 
 function fillMenu(menu, place) {
@@ -75,7 +90,7 @@ function fillMenu(menu, place) {
     Yours: [
       ...mine.map(listed),
       mine.includes(current)
-        ? option(`Delete “${current.name}”`, () => change("groups/forget", current))
+        ? option(`Delete “${current.name}”`, () => forget(current))
         : option("Keep these as a group…", () => keepAs(row), { disabled: !row.channels.length }),
     ],
   };
@@ -87,11 +102,15 @@ function fillMenu(menu, place) {
 
 const refresh = () => all("select.group").forEach(fillMenu);
 
-function followObject(row, place) {
-  const groups = page.config.groups.filter((group) => group.object && group.base === baseOf(row));
-  if (!groups.some((group) => shows(row, group))) return;
-  const its = groups.find((group) => group.object === page.state.object);
-  if (its) setNeurons(place, { layer: its.layer, channels: its.channels });
+function followObject() {
+  const { view, state } = page;
+  const rows = view.rows.map((row) => {
+    const groups = page.config.groups.filter((group) => group.object && group.base === baseOf(row));
+    const its = groups.find((group) => group.object === state.object);
+    const follows = its && !shows(row, its) && groups.some((group) => shows(row, group));
+    return follows ? { ...row, layer: its.layer, channels: its.channels } : row;
+  });
+  if (rows.some((row, place) => row !== view.rows[place])) update({ view: { ...view, rows } }, "server");
 }
 
 export function bindGroups() {
@@ -103,8 +122,13 @@ export function bindGroups() {
     };
   }
   onUpdate((before) => page.view.rows !== before.view?.rows && refresh());
-  // A row that shows the object's own group follows the object menu.
-  one("[data-factor=object]").addEventListener("change", () => page.view.rows.forEach(followObject));
+  // A row that shows an object's own group follows the object, unless rows came with it, as in a link.
+  onUpdate((before, cause) => {
+    if (cause !== "user" || page.state.object === before.state.object || page.view.rows !== before.view.rows) return;
+    queueMicrotask(followObject); // Once every listener has heard of this change.
+  });
   events.addEventListener("pin", refresh);
-  change("groups", {}).catch(complain);
+  const load = () => ask("groups", {}).then(list);
+  tellOtherTabs = shareList("groups", load);
+  load().catch(complain);
 }

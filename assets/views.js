@@ -92,7 +92,7 @@ function bindRow(section, place) {
 }
 
 export function bindViews() {
-  // The browser searches an option's text as well as its value.
+  // Firefox searches only an option's text, so the server starts it with the value.
   const classes = [...page.config.ownLabels.map((label) => [label, ""]), ...Object.entries(page.config.classes)];
   one("#classes").append(...classes.map(([value, text]) => element("option", { value, text })));
   all(".model").forEach(bindRow);

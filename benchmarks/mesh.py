@@ -54,10 +54,10 @@ def main() -> None:
             for name in list(rates) * _ROUNDS:
                 page.select_option("[data-factor=object] select", label=name)
                 page.wait_for_url(f"**/*object=*{name}*")
-                frames, seconds = painted(page), sum(server.cpu_times()[:2])
+                frames, seconds = painted(page, "frame"), sum(server.cpu_times()[:2])
                 rates[name].append(drag_rate(page))
                 seconds = sum(server.cpu_times()[:2]) - seconds
-                costs[name].append(1000 * seconds / (painted(page) - frames))
+                costs[name].append(1000 * seconds / (painted(page, "frame") - frames))
             figures |= {f"{name}_fps": median(found) for name, found in rates.items()}
             figures["ratio"] = figures["scan.glb_fps"] / figures["dog_fps"]
             figures |= {f"{name}_cpu_ms": median(found) for name, found in costs.items()}

@@ -348,6 +348,8 @@ export interface SweepFileRequest {
 }
 
 export interface SweepFileReply {
+  done: number;
+  total: number;
   file: string;
 }
 
@@ -495,6 +497,7 @@ export interface FrameExport {
   state: State;
   saved: string | null;
   scale: number;
+  rows: [Row, Row] | null;
 }
 
 export interface ViewExport {
@@ -534,6 +537,13 @@ export interface Notices {
 export interface StoredMesh {
   notices: string[];
   reference: string;
+}
+
+export interface OpenedFrame {
+  notices: string[];
+  state: State;
+  saved: string | null;
+  rows: (Row | null)[];
 }
 
 export interface OpenedPhoto {

@@ -1,6 +1,7 @@
 // The tabs of the controls. The first has a few lines of many groups, and the others whole groups.
 
 import { all, one } from "../dom.js";
+import { memory } from "../keeping/session.js";
 import { onUpdate, page } from "../store.js";
 
 const FIRST = "Basics";
@@ -16,19 +17,7 @@ function show(tab) {
     const isBasic = one(".basic:not([hidden], .idle)", group) !== null;
     group.classList.toggle("elsewhere", tab === FIRST ? !isBasic : group.dataset.inTab !== tab);
   }
-  try {
-    sessionStorage.setItem(KEY, tab);
-  } catch {
-    // A page in a notebook's frame may have no storage.
-  }
-}
-
-function remembered() {
-  try {
-    return sessionStorage.getItem(KEY) ?? FIRST;
-  } catch {
-    return FIRST;
-  }
+  memory()?.setItem(KEY, tab);
 }
 
 /**
@@ -70,7 +59,7 @@ function countChanges() {
 
 export function bindTabs() {
   for (const button of all("[data-controls]")) button.onclick = () => show(button.dataset.controls);
-  one("#controls").dataset.shown = remembered();
+  one("#controls").dataset.shown = memory()?.getItem(KEY) ?? FIRST;
   refreshTabs();
   onUpdate(async (/** @type {unknown} */ _, /** @type {string} */ cause) => {
     countChanges();

@@ -3,11 +3,14 @@
 After Funke et al. (2021). The models need the labels open and closed.
 """
 
+from typing import cast
+
 import numpy as np
 import pandas as pd
 
 from perturber.datasets.stimuli import stimulus_set
 from perturber.errors import PerturberError
+from perturber.labels import ClassGroup
 from perturber.pipeline import frame_of
 from perturber.sources.effects import no_effect_notes, without_effect_in_all
 from perturber.state import State
@@ -78,8 +81,8 @@ def _trials(inputs: Inputs, name: str, states: list[State]) -> pd.DataFrame:
 
 def _lead(scores: ClassScores) -> float:
     """Of closed over open."""
-    targets = (stimulus_target(scores.task, CONTOUR, label) for label in contours.CLASSES)
-    is_open, is_closed = (scores.logits[scores.best_of(target)] for target in targets)
+    groups = (cast(ClassGroup, stimulus_target(scores.task, CONTOUR, n)) for n in contours.CLASSES)
+    is_open, is_closed = (scores.logits[scores.best_of(group)] for group in groups)
     return float(is_closed - is_open)
 
 

@@ -2,14 +2,14 @@
 
 from typing import Any, Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from perturber.explain.groups import Group
 from perturber.nets.loading.by_name import ModelInfo
 from perturber.plugin_registry import loaded_plugins
 from perturber.ui.messages.base import Message, PageState
 from perturber.ui.messages.live import FrameSpec
-from perturber.ui.view import View
+from perturber.ui.view import Row, View
 
 
 class Start(Message):
@@ -50,6 +50,12 @@ class Config(Message):
     max_file_bytes: int = Field(serialization_alias="maxFileBytes")
     scenarios: dict[str, list[Any]]
 
+    @field_validator("classes")
+    @classmethod
+    def _with_own_names(cls, classes: dict[str, str]) -> dict[str, str]:
+        """Firefox searches and shows only a suggestion's text, if it has one, and not its value."""
+        return {name: others and f"{name}, {others}" for name, others in classes.items()}
+
 
 class Text(Message):
     text: str
@@ -73,6 +79,7 @@ class Groups(Message):
 
 class FrameExport(FrameSpec):
     scale: int = 1
+    rows: tuple[Row, Row] | None = None
 
 
 class ViewExport(Message):
@@ -111,6 +118,12 @@ class Notices(Message):
 
 class StoredMesh(StoredFile, Notices):
     pass
+
+
+class OpenedFrame(FrameSpec, Notices):
+    """`rows` has the models that it was exported with, or None for one that is not here."""
+
+    rows: list[Row | None]
 
 
 class OpenedPhoto(Message):
