@@ -29,7 +29,8 @@ function* move(targets, seconds) {
   const from = page.state;
   for (let share = 0; share < 1; ) {
     const started = performance.now();
-    yield Promise.all([settled(), sleep(16)]);
+    // The scene does not wait for slow models.
+    yield Promise.all([Promise.race([settled(), sleep(one("#models.behind") ? 30 : 150)]), sleep(16)]);
     share = Math.min(share + Math.min(performance.now() - started, LONGEST_TICK_MS) / (1000 * seconds), 1);
     const values = Object.entries(targets).map(([name, to]) => [name, between(name, from[name], to, share)]);
     setFactors(Object.fromEntries(values), "play");
