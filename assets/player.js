@@ -2,6 +2,7 @@
 
 import { aimAttack, stepAttack } from "./attack.js";
 import { settled } from "./channel.js";
+import { one } from "./dom.js";
 import { page, setFactors, update } from "./store.js";
 
 const REST_MS = 1500;
