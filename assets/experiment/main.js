@@ -64,7 +64,8 @@ async function chooseRun() {
       `${trialsOf(participant).length} trials in this browser.`;
     element("resume").textContent = `Continue as participant ${participant}`;
     const pressed = await askOn("returning", "resume", "another", "erase");
-    if (pressed === "resume") return kept;
+    // Another tab may have gone on while this one waited.
+    if (pressed === "resume") return keptProgress(participant) ?? kept;
     if (pressed === "erase" && confirm(`Erase the answers of participant ${participant}?`)) {
       return newProgress(participant, true);
     }

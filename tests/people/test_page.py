@@ -275,6 +275,20 @@ def test_a_second_tab_stops_the_first(sit, timed):
     expect(first.page.locator("#elsewhere")).to_be_visible(timeout=60_000)
 
 
+def test_a_tab_that_waited_takes_up_what_another_has_done_since(sit, timed):
+    first = sit(timed)
+    first.start(1)
+    first.answer(1)
+    second = Sitting(first.page.context.new_page(), timed, False)
+    assert second.next_step() == "returning"
+    first.answer()
+    assert first.next_step() == "finished"
+    whole = first.kept()["1"]
+    second.page.click("#resume")
+    assert second.next_step() == "finished"
+    assert second.kept()["1"] == whole
+
+
 @pytest.mark.parametrize(
     "blocking",
     [
