@@ -5,6 +5,7 @@ import pytest
 
 import perturber
 from perturber import PerturberError, State
+from perturber.studies.experiments.contours import accuracy_over_twins
 from perturber.studies.thresholds import right_at_new_threshold
 from tests.tiny_models import colour_model
 
@@ -65,3 +66,15 @@ def test_a_new_threshold_does_not_lift_guesses_and_finds_a_real_difference():
 def test_what_would_give_a_false_figure_is_refused(options, message):
     with pytest.raises(PerturberError, match=message):
         perturber.study("contours", **{"pairs": 10, "sets": "white"} | options)
+
+
+@pytest.mark.parametrize("pairs", [4, 10, 30, 100])
+@pytest.mark.parametrize(
+    "chances",  # That a pair has no twin right, one, and both.
+    [(0.25, 0.5, 0.25), (0.02, 0.96, 0.02), (0.05, 0.4, 0.55), (0, 0.1, 0.9), (0.04, 0, 0.96)],
+)
+def test_intervals_over_twins_hold_the_true_accuracy(pairs, chances):
+    kinds = np.array([[False, False], [False, True], [True, True]])
+    drawn = np.random.default_rng(0).choice(3, (400, pairs), p=chances)
+    truth, found = chances[1] / 2 + chances[2], map(accuracy_over_twins, kinds[drawn])
+    assert np.mean([low <= truth <= high for _, low, high in found]) > 0.91

@@ -21,7 +21,7 @@ from perturber.studies.figures.bars import grouped_bars, in_percent
 from perturber.studies.figures.colours import QUIET
 from perturber.studies.figures.drawing import drawing, encoded
 from perturber.studies.inputs import Inputs, finite_scores
-from perturber.studies.scan.statistics import mean_interval
+from perturber.studies.scan.statistics import Estimate, difference
 from perturber.studies.study import Outcome, Study, Texts, option
 from perturber.studies.thresholds import FOLDS, right_at_new_threshold
 from perturber.tasks import ClassScores
@@ -86,9 +86,17 @@ def _lead(scores: ClassScores) -> float:
     return float(is_closed - is_open)
 
 
-def _row(name: str, model: str, trials: pd.DataFrame) -> dict[str, object]:
-    """Twins share most of their lines, so the intervals count pairs."""
+def accuracy_over_twins(right: np.ndarray) -> Estimate:
+    """`right` is pairs x 2. Twins share most of their lines, so the interval counts pairs.
 
+    It is Bonett and Price's, for how much more often one twin than the other is called class 1.
+    A mean's would take a pair with both wrong for impossible until it had seen one.
+    """
+    accuracy, (_, low, high) = float(right.mean()), difference(right[:, 1], ~right[:, 0])
+    return Estimate(accuracy, min((1 + low) / 2, accuracy), max((1 + high) / 2, accuracy))
+
+
+def _row(name: str, model: str, trials: pd.DataFrame) -> dict[str, object]:
     def by_pair(column: str) -> np.ndarray:
         return trials[column].to_numpy().reshape(2, -1).T
 
@@ -96,7 +104,7 @@ def _row(name: str, model: str, trials: pd.DataFrame) -> dict[str, object]:
     row: dict[str, object] = {"set": name, "model": model}
     for column, its in zip(_TITLES, right, strict=True):
         names = column, f"{column}_low", f"{column}_high"
-        row |= zip(names, mean_interval(its.mean(axis=1)), strict=True)
+        row |= zip(names, accuracy_over_twins(its), strict=True)
     ink_alone = right_at_new_threshold(by_pair("ink")).mean()
     return row | {"ink_alone": ink_alone, "published": contours.SETS[name].published}
 

@@ -8,7 +8,7 @@ import hashlib
 import math
 import re
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
@@ -31,9 +31,10 @@ from perturber.sources.effects import no_effect_notes, without_effect_in_all
 from perturber.state import State
 from perturber.stimuli.svrt import PROBLEMS, SAME_DIFFERENT
 from perturber.stimuli.svrt.published import published_accuracy
+from perturber.studies.experiments.contours import accuracy_over_twins
 from perturber.studies.figures.svrt import svrt_plot
 from perturber.studies.inputs import Inputs, finite_scores
-from perturber.studies.scan.statistics import mean_interval
+from perturber.studies.scan.statistics import Estimate, mean_interval
 from perturber.studies.study import Outcome, Study, option
 from perturber.studies.tables import as_table_file
 from perturber.train.finetune import split_for, train
@@ -165,13 +166,13 @@ def _tested(folder: Path, images: DataSet, state: State) -> pd.DataFrame:
 
 
 def _figures(tested: dict[str, pd.DataFrame]) -> dict[str, float]:
-    """Our twins mostly share their shapes, so their interval counts pairs."""
-    figures = _estimate("accuracy", tested["own"]["correct"].to_numpy().reshape(2, -1).mean(0))
+    own = accuracy_over_twins(tested["own"]["correct"].to_numpy().reshape(2, -1).T)
+    figures = _columns("accuracy", own)
     if "transfer" in tested:
-        figures |= _estimate("transfer", tested["transfer"]["correct"].to_numpy(float))
+        right = tested["transfer"]["correct"].to_numpy(float)
+        figures |= _columns("transfer", mean_interval(right))
     return figures
 
 
-def _estimate(column: str, shares: Sequence[float]) -> dict[str, float]:
-    names = column, f"{column}_low", f"{column}_high"
-    return dict(zip(names, mean_interval(np.asarray(shares)), strict=True))
+def _columns(column: str, estimate: Estimate) -> dict[str, float]:
+    return dict(zip((column, f"{column}_low", f"{column}_high"), estimate, strict=True))
