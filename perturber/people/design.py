@@ -60,6 +60,7 @@ class Category(BaseModel, frozen=True):
 
     text: str
     is_object: bool = False
+    stimulus: str = ""  # The generated one whose class it is.
 
 
 class Design(BaseModel, frozen=True):

@@ -1,13 +1,14 @@
 """The things that people are asked to name: labelled photos, views of meshes, or states."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from random import Random
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from perturber.datasets import Images, Item, read_dataset, survey_of
+from perturber.datasets import DataSet, Images, Item, read_dataset, survey_of
 from perturber.datasets.cropping import in_view
 from perturber.datasets.dataset import class_of, with_fit
 from perturber.datasets.file_names import valid_text
@@ -18,8 +19,10 @@ from perturber.people.design import Category
 from perturber.pipeline import frame_of
 from perturber.sources import source_of
 from perturber.state import SUBJECT_FACTORS, State
+from perturber.stimuli.settings import CONTOUR_FACTORS
 from perturber.studies.sweep.axes import Axis
 from perturber.studies.sweep.effects import check_effects, check_effects_on, truth_doubts
+from perturber.studies.tables import briefly
 
 MOST_CHOICES = 16
 _OBJECT_NAMES = {"firetruck": "fire truck", "racecar": "race car"}
@@ -43,10 +46,13 @@ def of_states(states: Sequence[State], axis: Axis) -> dict[str, list[Labelled]]:
     doubts: list[str] = []
     for number, state in enumerate(dict.fromkeys(states), 1):
         source = source_of(state)
-        if not (text := state.truth or source.known_object):
+        if not state.truth:
+            _check_has_class(lambda its: source_of(its).why_no_class(), state, axis)
+        if not (text := state.truth or source.known_object or source.known_class):
             raise PerturberError(f"State {number}, of {source.caption}, needs a truth.")
         doubts += check_effects(state, [axis]) + truth_doubts(state, [axis])
-        category = Category(text=text, is_object=not state.truth)
+        stimulus = state.stimulus if source.classes and not state.truth else ""
+        category = Category(text=text, is_object=not (state.truth or stimulus), stimulus=stimulus)
         name = f"state {number}: {source.caption}"
         _listed_under(found, text).append(Labelled(name, category, partial(pixels, state)))
     for doubt in dict.fromkeys(doubts):
@@ -63,13 +69,16 @@ def of_images(
         raise PerturberError(f"The photos of {dataset.path} have no labels for people to choose.")
     if dataset.labels_are_indices:
         raise PerturberError("People need the labels' names. Give the Dataset those as `classes`.")
-    base = with_fit(base, fit)
+    if fit is not None or any(item.path for item in dataset.items):
+        base = with_fit(base, fit)
+    dataset = _one_twin_each(dataset, random)
     by_choice: dict[str, list[Item]] = {}
     for item in dataset.items:
         _listed_under(by_choice, class_of(item)).append(item)
     chosen = _chosen(by_choice, labels, random)
     dataset = dataset.only(item.name for name in chosen for item in by_choice[name])
     doubts = check_effects_on(dataset, base, [axis])
+    _check_has_class(dataset.why_no_class, base, axis)
     survey = survey_of(in_view(dataset, axis.values if axis.name == "fit" else [base.fit]))
     for message in (*doubts, *survey.notes()):
         note(message)
@@ -83,10 +92,33 @@ def of_images(
         note(f"Left out as copies of other photos: {copies:,}.")
     found: dict[str, list[Labelled]] = {}
     for item in reversed(distinct.values()):
-        category = Category(text=class_of(item), is_object=not item.label)
+        category = Category(text=class_of(item), is_object=not item.label, stimulus=item.stimulus)
         labelled = Labelled(valid_text(item.name), category, partial(pixels, item))
         _listed_under(found, category.text).append(labelled)
     return found
+
+
+def _check_has_class(why_no_class: Callable[[State], str], state: State, axis: Axis) -> None:
+    """A sweep leaves such a frame unscored, but a trial must have a right answer."""
+    for value in axis.values if axis.name in (*CONTOUR_FACTORS, "stimulus_seed") else [None]:
+        if reason := why_no_class(state if value is None else state.replace(**{axis.name: value})):
+            where = "" if value is None else f" at {axis.name}={briefly(value)}"
+            raise PerturberError(
+                f"A contour is neither open nor closed{where}, since {reason}. So no answer would "
+                "be right."
+            )
+
+
+def _one_twin_each(dataset: DataSet, random: Random) -> DataSet:
+    """Twins share most of their lines, so whoever knows one's class knows the other's."""
+    by_seed: dict[int, list[Item]] = {}
+    for item in (item for item in dataset.items if item.stimulus):
+        by_seed.setdefault(dict(item.view)["stimulus_seed"], []).append(item)
+    if not (twins := [its for its in by_seed.values() if its[1:]]):
+        return dataset
+    note(f"Of {len(twins):,} pairs of twins, one each is taken: it would give the other away.")
+    taken = (its[place % 2].name for place, its in enumerate(shuffled(twins, random)))
+    return replace(dataset.only(taken), notes=())
 
 
 def choice_name(label: str) -> str:

@@ -14,8 +14,9 @@ from perturber.nets.classifier import Classifier
 from perturber.nets.threads import on_all_cores
 from perturber.people.design import Category, Design, Trial
 from perturber.people.pictures import decoded
-from perturber.tasks import NotANumber
+from perturber.tasks import NotANumber, Target, Task
 from perturber.tasks.classification import ClassScores
+from perturber.tasks.stimulus_classes import stimulus_target
 
 
 def choices_of(
@@ -56,11 +57,10 @@ def choices_of(
 def _groups(model: Classifier, categories: Sequence[Category]) -> list[ClassGroup]:
     model.task.check_ranks_classes("A forced choice")
     groups = []
-    for text, is_object in ((its.text, its.is_object) for its in categories):
+    for category in categories:
         try:
-            group = model.task.object_target(text) if is_object else model.task.target(text, False)
-            if not isinstance(group, ClassGroup):
-                raise PerturberError(f"No class counts as {text!r}.")
+            if not isinstance(group := _target(model.task, category), ClassGroup):
+                raise PerturberError(f"No class counts as {category.text!r}.")
         except PerturberError as error:
             raise PerturberError(f"{model.name} cannot take these trials. {error}") from None
         groups.append(group)
@@ -71,6 +71,14 @@ def _groups(model: Classifier, categories: Sequence[Category]) -> list[ClassGrou
                 "share a class."
             )
     return groups
+
+
+def _target(task: Task, category: Category) -> Target | None:
+    if category.stimulus:
+        return stimulus_target(task, category.stimulus, category.text)
+    if category.is_object:
+        return task.object_target(category.text)
+    return task.target(category.text, False)
 
 
 def _evidence(answer: object, groups: Sequence[ClassGroup]) -> np.ndarray:

@@ -19,12 +19,15 @@ from perturber.people.settings import Lists, Materials, Practice, Settings
 from perturber.people.varying import Vary, conditions_along, one_axis
 from perturber.perturb.plugins.fingerprints import full_records
 from perturber.state import DEFAULT, OBJECTS, State
+from perturber.stimuli.settings import SVRT_CLASSES, SVRT_PROBLEMS
+from perturber.stimuli.svrt import PROBLEMS
 from perturber.studies.records import provenance
 from perturber.studies.study import Texts
 from perturber.studies.sweep.axes import Axis
 
 _MOST_VALUES = 16
 _FEWEST_AT_A_VALUE = 4  # With fewer pictures than this for each value, everyone sees them all.
+_OF_ONE_PICTURE = ("photo", "stimulus", "object", "truth")
 _Entry = tuple[int, Labelled]  # With the place of its choice.
 
 
@@ -44,7 +47,7 @@ class Recognition(Settings):
         axis, random = one_axis(self.vary, _MOST_VALUES), materials.random
         conditions, values = conditions_along(axis), range(len(axis.values))
         by_choice = self._pictures(axis, random)
-        choices = sorted(by_choice, key=str.casefold)
+        choices, rules = sorted(by_choice, key=str.casefold), _rules(by_choice)
         classes = [shuffled(by_choice[name], random) for name in choices]
         tested, spare, repeats = self._divided(classes, len(values), random)
 
@@ -87,6 +90,7 @@ class Recognition(Settings):
             instructions=(
                 sight if self.duration else "Pictures appear one at a time.",
                 "Choose the name that fits it best. Some are hard to make out: then guess.",
+                *rules,
                 "Where a name appears in place of a picture, choose that name.",
             ),
             choices=tuple(choices),
@@ -117,7 +121,7 @@ class Recognition(Settings):
             raise PerturberError("A fit and labels need images.")
         elif self.states:
             found = of_states(self.states, axis)
-        elif self.state.photo or self.state.truth or self.state.object != DEFAULT.object:
+        elif any(getattr(self.state, name) != getattr(DEFAULT, name) for name in _OF_ONE_PICTURE):
             raise PerturberError("One picture leaves no choice. Give several states, or images.")
         else:
             found = of_states([self.state.replace(object=name) for name in OBJECTS], axis)
@@ -150,6 +154,18 @@ class Recognition(Settings):
                 f"{max(sizes.values()) / len(tested):.0%} of the time."
             )
         return sorted(tested, key=lambda entry: entry[0]), spare, repeats
+
+
+def _rules(by_choice: dict[str, list[Labelled]]) -> list[str]:
+    """What SVRT's classes mean, since their names say nothing."""
+    stimuli = {one.category.stimulus for members in by_choice.values() for one in members}
+    if not (numbers := [SVRT_PROBLEMS[name] for name in stimuli if name in SVRT_PROBLEMS]):
+        return []
+    if len(stimuli) > 1:
+        raise PerturberError("An SVRT problem needs an experiment of its own, for its rule.")
+    problem = PROBLEMS[numbers[0]]
+    rules = zip(SVRT_CLASSES, (problem.otherwise, problem.rule), strict=True)
+    return [f"“{name}” means: {rule}." for name, rule in rules]
 
 
 def _cards(choices: Sequence[str], count: int, random: Random) -> list[Trial]:

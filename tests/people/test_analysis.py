@@ -363,6 +363,17 @@ def test_a_model_that_cannot_take_the_trials_is_refused(recognition, tmp_path):
         perturber.analyse(copy, answers, {"m": colour_model()})
 
 
+def test_a_model_takes_svrt_trials_only_if_a_sweep_would_score_it(tmp_path):
+    built = Built.of("recognition", tmp_path / "svrt", images="svrt-4:8", vary="alpha=1")
+    answers = saved(tmp_path / "in", built.answers(1))
+    numbered = colour_model(("1", "0"), lambda means: means[:, :2] * torch.arange(2))
+    trials = perturber.analyse(built.folder, answers, {"m": numbered}).files["trials.csv"]
+    assert {*trials.loc[trials["correct:m"] == 1, "right_choice"]} == {"class 0"}
+    unlabelled = colour_model(("class 0", "class 1", "class 2"))
+    with pytest.raises(PerturberError, match="cannot take these trials"):
+        perturber.analyse(built.folder, answers, {"m": unlabelled})
+
+
 def test_text_stays_text_in_the_tables(tmp_path, monkeypatch):
     monkeypatch.undo()
     for label, colour in {"=1+1": "red", "$\\猫$": "blue"}.items():

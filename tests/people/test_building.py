@@ -21,6 +21,10 @@ from tests.people.observers import Built
 from tests.photo_sets import save
 
 
+def twins(stimulus):
+    return [State(stimulus=stimulus, stimulus_class=kind) for kind in (0, 1)]
+
+
 def assert_keeps_its_answers_back(built):
     shown_with_feedback = set()
     for blocks, public in zip(built.design.lists, built.public["lists"], strict=True):
@@ -127,6 +131,23 @@ def test_a_dataset_along_a_factor_of_ones_own(cell, tmp_path):
         Built.of("recognition", tmp_path / "no", images=numbered, vary="alpha=1")
 
 
+def test_no_stimulus_comes_with_its_twin(tmp_path):
+    built = Built.of("recognition", tmp_path, images="contour-fixed:24", vary="gap=20,40", trials=4)
+    shown = [trial.about[0].split("/") for trial in built.design.trials_of(1) if trial.about]
+    assert len({seed for _, seed in shown}) == len(shown) == 12
+    assert Counter(label for label, _ in shown) == {"open": 6, "closed": 6}
+    assert len(built.key.notes) == 1
+
+
+def test_a_stimulus_is_its_own_truth_and_its_rule_is_told(tmp_path):
+    built = Built.of("recognition", tmp_path, states=twins("svrt-4"), vary="alpha=1")
+    assert built.design.choices == ("class 0", "class 1")
+    assert "“class 1” means: The small shape is inside the large one." in built.design.instructions
+    for trial in built.tests(1):
+        state = twins("svrt-4")[trial.right]
+        assert np.array_equal(built.pixels(trial.shown[0]), perturber.render(state))
+
+
 def test_labels_are_shown_as_people_read_them(tmp_path, caplog):
     rows = {"a": "n01443537", "b": "Sea_lion", "c": "sea lion", "d": "left out", "copy": "sea lion"}
     for shade, name in enumerate(rows):
@@ -162,7 +183,16 @@ def test_of_many_labels_those_with_most_photos_are_taken(tmp_path):
         ({"trails": 3}, "Did you mean 'trials'"),
         ({"images": None, "vary": "object=dog,cat"}, "would change the right answer"),
         ({"images": None, "state": State(object="cat")}, "One picture leaves no choice"),
+        ({"images": None, "state": State(stimulus="contour")}, "One picture leaves no choice"),
         ({"states": [State()]}, "either"),
+        ({"images": "contour-fixed:8", "vary": "gap=30,0"}, "neither open nor closed at gap=0"),
+        ({"images": "contour:8", "vary": "line_colour=0,0.46,1"}, "the background's grey"),
+        ({"images": "contour-fixed:8", "vary": "alpha=1", "state": State(gap=0)}, "the gap is 0"),
+        ({"images": None, "states": twins("contour"), "vary": "gap=0,30"}, "the gap is 0"),
+        (
+            {"images": None, "states": twins("svrt-1") + twins("svrt-4"), "vary": "alpha=1"},
+            "its own",
+        ),
     ],
 )
 def test_a_refusal_leaves_nothing(photos, tmp_path, options, complaint):
