@@ -80,7 +80,9 @@ def _draw_consistency(
     shown = consistency.assign(kappa=consistency["kappa"].mask(is_empty))
     _draw_observers(axes, design, shown, "kappa", colours, {})
     if shown["kappa"].notna().any():
-        axes.legend(axes.lines[:1], ["The participants with each other"], loc="upper right")
+        # Without a frame, its mark would pass for a κ near 1.
+        name = "The participants with each other"
+        axes.legend(axes.lines[:1], [name], loc="upper right", frameon=True, edgecolor=QUIET)
     axes.axhline(0, color=QUIET, linestyle=":", linewidth=1)
     axes.set_ylim(min(axes.get_ylim()[0], -0.2), 1.04)
     axes.set_title("Error consistency with the participants (κ)", loc="left", weight="bold")
