@@ -5,7 +5,7 @@ import pytest
 
 import perturber
 from perturber import PerturberError, State
-from perturber.studies.experiments.contours import accuracy_over_twins
+from perturber.studies.scan.statistics import accuracy_over_twins
 from perturber.studies.thresholds import right_at_new_threshold
 from tests.tiny_models import colour_model
 

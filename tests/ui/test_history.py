@@ -89,7 +89,8 @@ def test_a_new_change_ends_the_future_but_a_refused_one_does_not(tab):
 
 def test_text_fields_keep_their_own_undo(tab):
     tab.slide("hue", 10)
-    for field in (tab["#attack-target"], tab["[data-factor=roll] input[type=number]"]):
+    for selector in ("#attack-target", "[data-factor=roll] input[type=number]"):
+        field = tab[selector]
         before = field.input_value()
         # One key, since Chromium splits its undo where a frame is painted between two.
         field.press("1")

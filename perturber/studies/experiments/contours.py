@@ -21,7 +21,7 @@ from perturber.studies.figures.bars import grouped_bars, in_percent
 from perturber.studies.figures.colours import QUIET
 from perturber.studies.figures.drawing import drawing, encoded
 from perturber.studies.inputs import Inputs, finite_scores
-from perturber.studies.scan.statistics import Estimate, difference
+from perturber.studies.scan.statistics import accuracy_over_twins
 from perturber.studies.study import Outcome, Study, Texts, option
 from perturber.studies.thresholds import FOLDS, right_at_new_threshold
 from perturber.tasks import ClassScores
@@ -84,16 +84,6 @@ def _lead(scores: ClassScores) -> float:
     groups = (cast(ClassGroup, stimulus_target(scores.task, CONTOUR, n)) for n in contours.CLASSES)
     is_open, is_closed = (scores.logits[scores.best_of(group)] for group in groups)
     return float(is_closed - is_open)
-
-
-def accuracy_over_twins(right: np.ndarray) -> Estimate:
-    """`right` is pairs x 2. Twins share most of their lines, so the interval counts pairs.
-
-    It is Bonett and Price's, for how much more often one twin than the other is called class 1.
-    A mean's would take a pair with both wrong for impossible until it had seen one.
-    """
-    accuracy, (_, low, high) = float(right.mean()), difference(right[:, 1], ~right[:, 0])
-    return Estimate(accuracy, min((1 + low) / 2, accuracy), max((1 + high) / 2, accuracy))
 
 
 def _row(name: str, model: str, trials: pd.DataFrame) -> dict[str, object]:

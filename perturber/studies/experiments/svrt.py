@@ -31,10 +31,9 @@ from perturber.sources.effects import no_effect_notes, without_effect_in_all
 from perturber.state import State
 from perturber.stimuli.svrt import PROBLEMS, SAME_DIFFERENT
 from perturber.stimuli.svrt.published import published_accuracy
-from perturber.studies.experiments.contours import accuracy_over_twins
 from perturber.studies.figures.svrt import svrt_plot
 from perturber.studies.inputs import Inputs, finite_scores
-from perturber.studies.scan.statistics import Estimate, mean_interval
+from perturber.studies.scan.statistics import Estimate, accuracy_over_twins, mean_interval
 from perturber.studies.study import Outcome, Study, option
 from perturber.studies.tables import as_table_file
 from perturber.train.finetune import split_for, train

@@ -85,3 +85,13 @@ def _adjusted_wald(values: np.ndarray, added: list[float], least: float) -> Esti
 def _around(value: float, centre: float, reach: float, least: float) -> Estimate:
     low, high = max(centre - reach, least), min(centre + reach, 1)
     return Estimate(value, float(min(low, value)), float(max(high, value)))
+
+
+def accuracy_over_twins(right: np.ndarray) -> Estimate:
+    """`right` is pairs x 2. Twins share most of their lines, so the interval counts pairs.
+
+    It is Bonett and Price's, for how much more often one twin than the other is called class 1.
+    A mean's would take a pair with both wrong for impossible until it had seen one.
+    """
+    accuracy, (_, low, high) = float(right.mean()), difference(right[:, 1], ~right[:, 0])
+    return Estimate(accuracy, min((1 + low) / 2, accuracy), max((1 + high) / 2, accuracy))
