@@ -30,7 +30,7 @@ def planned_ms(trial: Trial, design: Design) -> list[int]:
 def is_mistimed(answer: Answer, planned: Sequence[int]) -> bool:
     if len(answer.shown_ms) != len(planned):
         return True
-    allowed = [max(_TOLERANCE_MS, _TOLERANCE_SHARE * ms) for ms in planned]
+    allowed = [min(max(_TOLERANCE_MS, _TOLERANCE_SHARE * ms), ms / 2) for ms in planned]
     errors = (abs(shown - ms) for shown, ms in zip(answer.shown_ms, planned, strict=True))
     has_stalled = (answer.longest_frame_ms or 0) > _LONGEST_FRAME * min(allowed, default=0)
     return has_stalled or any(error > most for error, most in zip(errors, allowed, strict=True))

@@ -5,6 +5,7 @@ import shutil
 from itertools import combinations
 from math import isnan, sqrt
 from statistics import mean, stdev
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -16,6 +17,7 @@ from hypothesis import strategies as st
 import perturber
 from perturber import PerturberError
 from perturber.people import plot
+from perturber.people.exclusions import is_mistimed
 from perturber.people.statistics import accuracy_over_participants, error_consistency
 from tests.people.observers import Built, by_chance, saved
 from tests.photo_sets import save
@@ -385,3 +387,11 @@ def test_text_stays_text_in_the_tables(tmp_path, monkeypatch):
     assert pd.read_csv(tmp_path / "out" / "participants.csv")["file"].tolist() == ["'=cmd.json"]
     assert (tmp_path / "out" / "plot.png").read_bytes().startswith(b"\x89PNG")
     assert (tmp_path / "out" / "plot.pdf").read_bytes().startswith(b"%PDF")
+
+
+@pytest.mark.parametrize(
+    ("planned", "shown", "counts"), [(17, 16.7, True), (17, 33.3, False), (5, 16.7, False)]
+)
+def test_a_brief_picture_that_stays_twice_as_long_does_not_count(planned, shown, counts):
+    answer = SimpleNamespace(shown_ms=[shown], longest_frame_ms=16.7)
+    assert is_mistimed(answer, [planned]) != counts
