@@ -15,6 +15,7 @@ let inFlight = [];
 let lastFrame = 0;
 let painted = null;
 let approximate = false;
+let startWasRefused = false;
 let restTimer;
 const waiting = [];
 let lastQuestion = 0;
@@ -123,7 +124,9 @@ function refuseFrame({ id, error }) {
   const later = Object.entries(page.state).filter(([name, value]) => value !== sent.state[name]);
   let state = later.length ? { ...sound.state, ...Object.fromEntries(later) } : sound.state;
   if (scenes.accepts(sent.state) && !painted) state = page.state; // Only the models are missing.
-  const view = page.view === sent.view ? sound.view : page.view;
+  // Without any models to go back to, a choice stays, so that both rows can be changed in turn.
+  startWasRefused ||= sent.view === page.config.start.view;
+  const view = page.view === sent.view && (painted || !startWasRefused) ? sound.view : page.view;
   if (state !== sent.state || view !== sent.view) update({ state, view }, "server");
   scenes.follow(inFlight.length > 0);
   scenes.tell();

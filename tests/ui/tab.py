@@ -61,6 +61,16 @@ class Tab:
         lines = self[f"#model-{row} li"].all_inner_texts()
         return [tuple(line.splitlines()) for line in lines]
 
+    def factors(self, selector="[data-factor]"):
+        """Those whose lines show under any tab of the controls."""
+        self.settle()
+        found = set()
+        for button in self.page.locator("[data-controls]:visible").all():
+            button.click()
+            lines = self.page.locator(f"{selector}:visible")
+            found.update(lines.evaluate_all("all => all.map(line => line.dataset.factor)"))
+        return found
+
     def drag(self, start, end, button="left"):
         """Places are shares of the frame's side."""
         box, mouse = self["#frame"].bounding_box(), self.page.mouse

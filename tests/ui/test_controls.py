@@ -9,22 +9,14 @@ from playwright.sync_api import expect
 from perturber.state import FACTORS
 from tests.ui.tab import Tab
 
-SHOWN = "lines => lines.map(line => line.dataset.factor)"
-
-
-def factors_in_sight(page):
-    return set(page.locator("[data-factor]:visible").evaluate_all(SHOWN))
-
 
 def test_the_first_screen_has_few_controls_and_every_factor_is_one_click_away(open_tab):
     reached = set()
     for link in ("", "stimulus=contour"):
-        page = open_tab(link).page
-        assert len(factors_in_sight(page)) <= 16
-        assert page.locator("header :is(button, select):visible").count() <= 7
-        for button in page.locator("[data-controls]:visible").all():
-            button.click()
-            reached |= factors_in_sight(page)
+        tab = open_tab(link)
+        assert tab.page.locator("[data-factor]:visible").count() <= 16
+        assert tab.page.locator("header :is(button, select):visible").count() <= 7
+        reached |= tab.factors()
     assert reached == FACTORS.keys() - {"attack"}
 
 

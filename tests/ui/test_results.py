@@ -68,7 +68,7 @@ def test_only_what_acts_on_the_source_is_offered(open_tab, show_photo):
     show_photo(tab)
     idle = without_effect(tab.state())
     acting = FACTORS.keys() - idle.keys() - {"attack"}
-    assert factors(tab, "[data-factor]:visible:not(.idle)") == acting
+    assert tab.factors("[data-factor]:not(.idle)") == acting
     expect(tab["[data-group=Camera]"]).to_be_hidden()
     assert factors(tab, "#sweep-x option:enabled") == acting - {"photo", "truth", "shader"}
     ticked = tab["#search-summary"].text_content().removeprefix("Over ").split(", ")

@@ -114,7 +114,7 @@ def test_the_page_is_live_and_shows_the_progress_during_a_download(
         with reported(base.name) as report:
             report(1, 4)
             gate.wait()
-        if base.name != arrives:
+        if base.name not in (arrives, "local-contours"):
             raise PerturberError(f"The weights of {base.name} could not be downloaded.")
         return find(base)
 
@@ -131,6 +131,10 @@ def test_the_page_is_live_and_shows_the_progress_during_a_download(
             tab["#model-1 .model-name"].select_option("resnet18")
             expect(tab["#notices .problem"]).to_contain_text("resnet18 could not")
             assert np.array_equal(tab.canvas(), render(State(yaw=10)))
+            for row in (1, 2):
+                tab[f"#model-{row} .model-name"].select_option("local-contours")
+                tab.settle()
+            assert tab.top(2) == exact_top("local-contours", State(yaw=10))
         else:
             assert tab.top(1) == exact_top(arrives, State(yaw=10))
             expect(tab["#model-1 .model-name"]).to_have_value(arrives)

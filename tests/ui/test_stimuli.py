@@ -29,18 +29,13 @@ def marks(tab):
     return [mark.inner_text() if mark.is_visible() else "" for mark in tab[".mark"].all()]
 
 
-def shown(tab):
-    tab.settle()
-    return {*tab["[data-factor]:visible"].evaluate_all("all => all.map(one => one.dataset.factor)")}
-
-
 def test_only_the_chosen_stimulus_has_controls_and_they_give_pythons_frame(open_tab):
     tab = open_tab("stimulus=none")
-    assert not shown(tab) & {*STIMULUS_FACTORS}
+    assert not tab.factors() & {*STIMULUS_FACTORS}
     for stimulus in ("svrt-4", "contour"):
         tab["[data-factor=stimulus] select"].select_option(stimulus)
         ignored = source_of(State(stimulus=stimulus)).ignored_factors()
-        assert shown(tab) == FACTORS.keys() - ignored.keys() - {"attack"}
+        assert tab.factors() == FACTORS.keys() - ignored.keys() - {"attack"}
     for name, value in OWN.items():
         if name == "line_style":
             tab["[data-factor=line_style] select"].select_option(value)

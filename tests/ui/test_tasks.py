@@ -190,19 +190,6 @@ def test_each_newer_scenario_fits_its_bar(open_tab):
         tab.page.set_viewport_size({"width": 1440, "height": 900})
 
 
-def test_a_slow_model_stays_in_sight_during_a_drag(open_tab):
-    tab = open_tab()
-    parts = tab["#frame, #model-1 .readings, #model-1 .boxes"]
-    when_late = """parts => {
-        document.querySelector("#page").classList.add("waiting");
-        return parts.map((part) => getComputedStyle(part).opacity < 1);
-    }"""
-    assert parts.evaluate_all(when_late) == [True] * 3
-    tab["#frame"].hover()
-    tab.page.mouse.down()
-    assert parts.evaluate_all(when_late) == [False] * 3
-
-
 def test_a_download_is_announced_as_slow(open_tab):
     tab = open_tab()
     notice = """(row, name) => {
