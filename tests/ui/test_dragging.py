@@ -57,7 +57,8 @@ def test_a_drag_is_marked_and_ends_exact(browser, inception, however_slow):
         with browser.new_context(viewport={"width": 1440, "height": 900}) as context:
             tab = Tab(context.new_page(), playground.url)
             pool = playground._pool
-            pool.approximations.prepare(pool._last_shown[0]).result()
+            for model in pool._last_shown:
+                pool.approximations.prepare(model).result()
             tab.page.evaluate(RECORD)
             tab.page.evaluate(HURRY, 5)
             expect(tab[".approximate"]).to_have_count(0)
