@@ -34,6 +34,12 @@
   for (const top of all(".predictions li:first-child .label")) {
     if (top.scrollHeight > top.clientHeight + 3) faults.push(`Cut off: ${top.textContent}`);
   }
+  for (const menu of all(".model-name")) {
+    const [ruler, style] = [new OffscreenCanvas(1, 1).getContext("2d"), getComputedStyle(menu)];
+    ruler.font = `${style.fontWeight} ${style.fontSize} ${style.fontFamily}`;
+    const room = menu.clientWidth - parseFloat(style.paddingLeft) - parseFloat(style.paddingRight);
+    if (ruler.measureText(menu.selectedOptions[0].text).width > room + 3) faults.push(`Cut off: ${menu.value}`);
+  }
   for (const name of all(".line .name, header button, #invitation, .predictions .label")) {
     if (name.scrollWidth > name.clientWidth + 1) faults.push(`Cut off: ${name.textContent}`);
   }
