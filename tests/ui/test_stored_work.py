@@ -2,6 +2,7 @@
 
 import io
 import json
+import threading
 from contextlib import closing
 
 import pytest
@@ -11,10 +12,11 @@ from perturber import PerturberError, State, render
 from perturber.explain import groups
 from perturber.export import tray
 from perturber.export.frames import SavedFrame, decode_frame, encode_frame
+from perturber.export.links import encode_link
 from perturber.nets.loading.by_name import adopt
 from perturber.studies.sweep.axes import axis_of
 from perturber.studies.sweep.plan import Plan
-from perturber.ui.handlers.opening import first_screen, open_file
+from perturber.ui.handlers.opening import first_screen, follow_link, open_file
 from perturber.ui.models.pool import ModelPool
 from tests.ui.odd_models import odd_models
 
@@ -40,6 +42,21 @@ def test_a_frames_models_open_the_page_unless_others_are_asked_for(pool):
 
     assert shown() == ["cats", "colours"]
     assert shown("fragile", "cats") == ["fragile", "cats"]
+
+
+def test_the_first_screen_of_a_frame_can_be_made_in_the_loader(pool):
+    made = pool.loader.submit(first_screen, pool, [], frame_with("cats", "colours"))
+    assert [row.model for row in made.result(30).view.rows] == ["cats", "colours"]
+
+
+def test_a_link_or_a_plain_frame_does_not_wait_while_one_model_loads(pool):
+    start, loaded = first_screen(pool, ["cats", "colours"], None), threading.Event()
+    pool.loading.append("colours")
+    loading = pool.loader.submit(loaded.wait, 30)
+    follow_link(encode_link(start.state, start.view.link_fields()), pool, start)
+    open_file(encode_frame(frame_with()), "a.png", pool)
+    loaded.set()
+    assert loading.result()
 
 
 def test_a_frame_never_loads_a_model_that_is_not_offered(pool, tmp_path):

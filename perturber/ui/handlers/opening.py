@@ -44,7 +44,8 @@ def first_screen(
 ) -> Start:
     """Models that were asked for must load. Of the others, those that do are taken.
 
-    Unless it `loads` those others, it takes them on trust.
+    Unless it `loads` those others, it takes them on trust. It may run in the pool's loader, so it
+    must not wait for that.
     """
     notices: list[str] = []
     its_own = [*filter(None, _rows_of(frame, pool, notices))] if frame and not asked else []
@@ -106,12 +107,13 @@ def follow_link(text: str, pool: ModelPool, start: Start) -> Start:
     if view.saved and not store.has(view.saved):
         view = view.model_copy(update={"saved": None})
     rows = list(view.rows)
+    is_loading = any(row.model in pool.loading for row in rows)
     for place, row in enumerate(rows):
         try:
             pool.info(row.model)
-            if row.model in pool.loading or (pool.opening and not pool.opening.start.done()):
-                continue  # Checking would keep the page waiting for the model.
-            row = _with_readable_prompts(row, pool, notices)
+            if is_loading or (pool.opening and not pool.opening.start.done()):
+                continue  # Checking would keep the page waiting for the loader.
+            row = pool.loader.submit(_with_readable_prompts, row, pool, notices).result()
             rows[place] = _with_known_neurons(row, pool, notices)
         except PerturberError as error:
             rows[place] = start.view.rows[place]
@@ -137,7 +139,7 @@ def _with_known_neurons(row: Row, pool: ModelPool, notices: list[str]) -> Row:
 
 def _with_readable_prompts(row: Row, pool: ModelPool, notices: list[str]) -> Row:
     try:
-        task = pool.loader.submit(pool.prompted_task, row.model, row.prompts).result()
+        task = pool.prompted_task(row.model, row.prompts)
     except PerturberError as error:
         notices.append(f"{error} Showing other prompts.")
         task = None
@@ -169,7 +171,7 @@ def _rows_of(frame: SavedFrame, pool: ModelPool, notices: list[str]) -> list[Row
     rows: list[Row | None] = []
     for name in frame.models[:2]:
         try:
-            pool.loader.submit(pool.offered_model, name).result()
+            pool.offered_model(name)
             row = Row.checked({"model": name, "prompts": frame.prompts})
             rows.append(_with_readable_prompts(row, pool, notices))
         except PerturberError as error:
@@ -198,5 +200,5 @@ def open_file(data: bytes, name: str, pool: ModelPool) -> OpenedFrame | OpenedPh
         return OpenedPhoto(photo=keep_image(data, name), notice=f"{cause} is now the photo.")
     saved = store.put(data, name) if frame.difference() else None
     notices: list[str] = []
-    rows = _rows_of(frame, pool, notices)
+    rows = pool.loader.submit(_rows_of, frame, pool, notices).result() if frame.models else []
     return OpenedFrame(state=frame.state, saved=saved, rows=rows, notices=notices)
