@@ -95,9 +95,14 @@ export function bindAttribution() {
     if (Boolean(view.pixels) !== Boolean(one("#pixels-tab").offsetParent)) showTab(view.pixels ? "pixels" : tabBefore);
   });
 
+  function copyFrame() {
+    if (page.view.pixels) for (const canvas of all("#pixels-tab canvas")) canvas.getContext("2d").drawImage(one("#frame"), 0, 0);
+  }
+  events.addEventListener("scene", copyFrame); // A refusal brings an earlier scene back without a frame.
+
   function askAtRest({ detail: shown }) {
     if (!page.view.pixels || !shown) return;
-    for (const canvas of all("#pixels-tab canvas")) canvas.getContext("2d").drawImage(one("#frame"), 0, 0);
+    copyFrame();
     const { state, view } = shown;
     if (state !== page.state || view !== page.view || asked) return;
     clearTimeout(timer);

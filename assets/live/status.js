@@ -9,7 +9,7 @@ import { page } from "../store.js";
 export function bindStatus() {
   const box = one("#status");
   const bar = one("progress", box);
-  const models = one("#models");
+  const [models, changes] = [one("#models"), one("#changes")];
   /** @type {Set<string>} */
   const told = new Set();
 
@@ -31,7 +31,8 @@ export function bindStatus() {
     box.hidden = true;
   });
   events.addEventListener("behind", (event) => {
-    models.classList.toggle("behind", /** @type {CustomEvent} */ (event).detail);
+    const { detail: isBehind } = /** @type {CustomEvent} */ (event);
+    for (const part of [models, changes]) part.classList.toggle("behind", isBehind);
   });
   events.addEventListener("frame", () => models.classList.remove("empty"), { once: true });
 }
