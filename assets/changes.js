@@ -1,6 +1,6 @@
 // Pinning a frame, and showing which layers and neurons have moved since.
 
-import { announce, events, question, settled } from "./channel.js";
+import { announce, events, question, settled, settledScene } from "./channel.js";
 import { element, one, refill, setText } from "./dom.js";
 import { drawDrift } from "./drift.js";
 import { complain } from "./notices.js";
@@ -50,18 +50,22 @@ function listRanking() {
 /** Pins the frame that is on its way, or unpins. */
 export async function pin(wanted) {
   const own = (lastPin = {});
-  let shown = await settled();
+  let seen = await settledScene();
   // Without a connection, the frame on screen may be an older one.
-  while (wanted && shown && shown.state !== page.state) {
+  while (wanted && seen && seen.state !== page.state) {
     await new Promise((resolve) => events.addEventListener("frame", resolve, { once: true }));
-    shown = await settled();
+    seen = await settledScene();
   }
-  if (!shown || own !== lastPin) return;
-  pinned = page.pinned = wanted ? frameOf(shown) : null;
+  // The user may move on before slow models have answered.
+  const pixels = one("#frame").cloneNode();
+  pixels.getContext("2d").drawImage(one("#frame"), 0, 0);
+  const shown = await settled();
+  if (!seen || !shown || own !== lastPin) return;
+  pinned = page.pinned = wanted ? frameOf(seen) : null;
   spareFrame(pinned?.state.photo);
   one("#page").classList.toggle("pinned", wanted);
   setText(one("#pin"), wanted ? "Unpin" : "Pin frame");
-  if (wanted) one("#pinned").getContext("2d").drawImage(one("#frame"), 0, 0);
+  if (wanted) one("#pinned").getContext("2d").drawImage(pixels, 0, 0);
   announce("pin", shown);
 }
 

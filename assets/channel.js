@@ -54,6 +54,17 @@ export function settled() {
   return inFlight.length ? new Promise((resolve) => waiting.push(resolve)) : Promise.resolve(painted);
 }
 
+/** For work that needs no answers. Slow models would hold it up until the user has moved on. */
+export function settledScene() {
+  if (scenes.isShown()) return Promise.resolve({ state: page.state, view: page.view });
+  const over = new AbortController();
+  return new Promise((resolve) => {
+    const look = () => scenes.isShown() && resolve({ state: page.state, view: page.view });
+    for (const type of ["scene", "refused"]) events.addEventListener(type, look, { signal: over.signal });
+    settled().then(() => resolve(scenes.shown()));
+  }).finally(() => over.abort());
+}
+
 function requestFrame(behind = false) {
   if (inFlight.length) {
     // In a quick drag, the server renders a second frame while its models answer the first.
@@ -115,14 +126,29 @@ function receiveFrame(reply) {
   releaseWaiting();
 }
 
+/** What changed while the refused state was on its way is kept, and tried next. */
+function withLaterChanges(sound, refused) {
+  const later = Object.entries(page.state).filter(([name, value]) => value !== refused[name]);
+  return later.length ? { ...sound, ...Object.fromEntries(later) } : sound;
+}
+
+/** Left to its frame, the refusal would come late, and take back all that the models had yet to answer. */
+function refuseScene({ error }) {
+  const sent = scenes.receive(null);
+  if (!sent || !scenes.shown() || inFlight.some(({ state }) => state === sent.state)) return;
+  const state = withLaterChanges(scenes.shown().state, sent.state);
+  if (JSON.stringify(state) === JSON.stringify(page.state)) return; // It has been taken back.
+  complain(error);
+  update({ state }, "server");
+  announce("refused");
+}
+
 function refuseFrame({ id, error }) {
   const sent = land(inFlight.find((frame) => frame.id === id));
   complain(error);
   announce("refused");
   const sound = inFlight.find((frame) => frame.id < id) ?? painted ?? page.config.start;
-  // What changed while the refused frame was on its way is kept, and tried next.
-  const later = Object.entries(page.state).filter(([name, value]) => value !== sent.state[name]);
-  let state = later.length ? { ...sound.state, ...Object.fromEntries(later) } : sound.state;
+  let state = withLaterChanges(sound.state, sent.state);
   if (scenes.accepts(sent.state) && !painted) state = page.state; // Only the models are missing.
   // Without any models to go back to, a choice stays, so that both rows can be changed in turn.
   startWasRefused ||= sent.view === page.config.start.view;
@@ -146,8 +172,7 @@ function open() {
   socket.onmessage = ({ data }) => {
     if (data instanceof ArrayBuffer) return receiveBytes(data);
     const message = JSON.parse(data);
-    // The frame of a refused scene is refused too, and that one is reported.
-    if (message.type === "scene") return scenes.receive(null);
+    if (message.type === "scene") return refuseScene(message);
     return message.type === "frame" ? refuseFrame(message) : announce(message.type, message);
   };
   socket.onclose = () => {

@@ -1,6 +1,6 @@
 // Saving the frame on screen, in each of its forms.
 
-import { settled } from "./channel.js";
+import { settled, settledScene } from "./channel.js";
 import { element, one } from "./dom.js";
 import { isReference } from "./files.js";
 import { complain, dropComplaints, notify } from "./notices.js";
@@ -22,7 +22,7 @@ export function download(blob, name) {
 }
 
 async function save(what, how) {
-  const shown = await settled();
+  const shown = await (what === "scale" ? settledScene() : settled());
   if (!shown) return;
   const { state, view } = shown;
   const stem = `perturber-${state.photo ? "photo" : state.stimulus !== "none" ? state.stimulus : isReference(state.object) ? "mesh" : state.object}`;

@@ -1,6 +1,6 @@
 // The tray of kept frames. The server holds them, so they outlive the page.
 
-import { events, settled } from "./channel.js";
+import { events, settledScene } from "./channel.js";
 import { element, one, refill, setText } from "./dom.js";
 import { showTab } from "./evidence.js";
 import { download, prepared } from "./exports.js";
@@ -48,7 +48,7 @@ function list({ names }) {
 }
 
 async function keep() {
-  const shown = await settled();
+  const shown = await settledScene();
   if (!shown) return;
   const answer = await change("tray/keep", { state: shown.state, saved: shown.view.saved });
   if (answer.new) one("#tray").animate({ backgroundColor: ["#c9cef7", "#fff"] }, 700);

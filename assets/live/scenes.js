@@ -66,6 +66,8 @@ export function createScenes(send, announce) {
     follow,
     nextTurn: () => ++turns,
     tell,
+    shown: () => shown,
+    isShown: () => sameScene(shown, wish()),
     /** @param {State} state */
     accepts: (state) => shown !== null && refused?.state !== state,
 
@@ -92,9 +94,12 @@ export function createScenes(send, announce) {
       tell();
     },
 
-    /** @param {(SceneReply & { bytes: Uint8Array }) | null} reply Null if it was refused. */
+    /**
+     * Gives what was asked for.
+     * @param {(SceneReply & { bytes: Uint8Array }) | null} reply Null if it was refused.
+     */
     receive(reply) {
-      if (!asked) return;
+      if (!asked) return null;
       const { turn, ...sent } = asked;
       asked = null;
       if (!reply) refused = sent;
@@ -103,6 +108,7 @@ export function createScenes(send, announce) {
       if (reply) show({ ...reply, ...sent }, turn);
       follow(awaitsFrame);
       tell();
+      return sent;
     },
 
     disconnected() {

@@ -12,6 +12,8 @@ from playwright.sync_api import expect
 
 import perturber
 from perturber import PerturberError, State, render
+from perturber.export import tray
+from perturber.export.frames import decode_frame
 from perturber.nets.loading import weights
 from perturber.nets.loading.downloads import reported
 from perturber.nets.runner import Runner
@@ -82,6 +84,43 @@ def test_the_scene_goes_ahead_and_answers_are_marked_until_they_are_exact(
         expect(tab["#notices"]).to_contain_text("from -90 to 90")
         assert np.array_equal(tab.pixels(), render(tab.state()))
         expect(tab["#models"]).not_to_contain_class("behind")
+
+
+def test_what_needs_no_answer_does_not_wait_for_one(
+    browser, gate, monkeypatch, without_export, tmp_path
+):
+    answer = Runner.__call__
+    monkeypatch.setattr(Runner, "__call__", lambda *given: gate.wait() and answer(*given))
+    gate.set()
+    with opened(browser, gate, {"one": colour_model(), "two": colour_model()}) as tab:
+        gate.clear()
+        scene_follows(tab, yaw=5)
+        tab["#pin"].click()
+        scene_follows(tab, yaw=80)
+        gate.set()
+        expect(tab["#changes"]).to_have_attribute("aria-busy", "false")
+        assert np.array_equal(tab.canvas("#pinned"), render(State(yaw=5)))
+
+        gate.clear()
+        scene_follows(tab, yaw=10, hue=120)
+        expect(tab["#changes svg"].first).to_have_css("opacity", "0.4")
+
+        tab.type("pitch", "900")
+        expect(tab["#notices"]).to_contain_text("from -90 to 90")
+        scene_follows(tab, roll=20, yaw=15, hue=125)
+        state = State(roll=20, yaw=15, hue=125)
+
+        kept = set(tray.kept())
+        with tab.page.expect_response("**/tray/keep"):
+            tab["#keep"].click()
+        (name,) = set(tray.kept()) - kept
+        for data in (tray.read(name), tab.export(tmp_path / "frame.png").read_bytes()):
+            frame = decode_frame(data, "It")
+            assert frame.state == state and np.array_equal(frame.pixels, render(state))
+        tray.remove(name)
+
+        gate.set()
+        assert tab.state() == state
 
 
 def test_a_model_answers_on_torch_until_its_export_ends(browser, gate, monkeypatch, resnet):
