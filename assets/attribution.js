@@ -39,7 +39,7 @@ export function bindAttribution() {
     for (const figure of figures) {
       figure.ariaBusy = true;
       one("img", figure).hidden = one("a", figure).hidden = one("button", figure).hidden = true;
-      setText(one(".caption", figure), "Updates when the scene rests…");
+      setText(one(".caption", figure), "Working it out once the scene is at rest…");
       for (const part of all(".judged, .problem", figure)) setText(part, "");
     }
   }

@@ -147,6 +147,7 @@ function refuseFrame({ id, error }) {
   const sent = land(inFlight.find((frame) => frame.id === id));
   complain(error);
   announce("refused");
+  if (sent.state === painted?.state && sent.view === painted.view) approximate = false; // No exact one will come.
   const sound = inFlight.find((frame) => frame.id < id) ?? painted ?? page.config.start;
   let state = withLaterChanges(sound.state, sent.state);
   if (scenes.accepts(sent.state) && !painted) state = page.state; // Only the models are missing.
