@@ -154,10 +154,14 @@ def first_start_seconds(compiles: bool) -> dict[str, float]:
         return {f"{name}_{what}_s": its for what, its in start_seconds(cache).items()}
 
 
-def drag_figures(page: Page) -> dict[str, float]:
+def drag_figures(page: Page, server: psutil.Process) -> dict[str, float]:
     """Drags and floors take turns, so that a busy spell hits both alike."""
-    floor = floor_timer()
-    rounds = [(1000 / drag_rate(page), floor()) for _ in range(3)]
+    floor, rounds = floor_timer(), []
+    for _ in range(3):
+        interval = 1000 / drag_rate(page)
+        server.suspend()  # It draws the new top classes' pictures, which would slow the floor.
+        rounds.append((interval, floor()))
+        server.resume()
     interval, bare = (median(its) for its in zip(*rounds, strict=True))
     return {"drag_fps": 1000 / interval, "floor_ms": bare, "drag_over_floor": interval / bare}
 
@@ -187,9 +191,9 @@ def main() -> None:
 
 def usual_figures(cache: str) -> dict[str, float]:
     with playground(cache) as (page, server):
-        figures = {"drag_fps_while_exporting": drag_rate(page)}
+        figures = {"scene_fps_while_exporting": drag_rate(page, "scene")}
         wait_until_idle(server)
-        figures |= drag_figures(page) | {"opened_gb": resident_gigabytes(server)}
+        figures |= drag_figures(page, server) | {"opened_gb": resident_gigabytes(server)}
         figures["overlay_s"] = overlay_seconds(page)
         figures |= picture_seconds(page)
         page.select_option("#style", "pixel max")

@@ -42,27 +42,28 @@ export function refreshTabs() {
   show(offered.has(shown) ? shown : FIRST);
 }
 
-/** A tab counts its changed factors, so that none acts unseen. */
-function countChanges() {
+/**
+ * A tab counts its changed factors, so that none acts unseen.
+ * @param {HTMLElement} button
+ */
+function countChanges(button) {
   const { factors, defaults } = page.config;
-  for (const button of all("[data-controls]").slice(1)) {
-    const groups = all("[data-group]")
-      .filter((group) => group.dataset.inTab === button.dataset.controls)
-      .map((group) => group.dataset.group);
-    const changed = Object.keys(factors).filter(
-      (name) => groups.includes(factors[name].group) && page.state[name] !== defaults[name],
-    );
-    const count = String(changed.length);
+  const groups = all("[data-group]")
+    .filter((group) => group.dataset.inTab === button.dataset.controls)
+    .map((group) => group.dataset.group);
+  const names = Object.keys(factors).filter((name) => groups.includes(factors[name].group));
+  onUpdate(() => {
+    const count = String(names.filter((name) => page.state[name] !== defaults[name]).length);
     if (button.dataset.changed !== count) button.dataset.changed = count;
-  }
+  });
 }
 
 export function bindTabs() {
   for (const button of all("[data-controls]")) button.onclick = () => show(button.dataset.controls);
   one("#controls").dataset.shown = memory()?.getItem(KEY) ?? FIRST;
   refreshTabs();
+  all("[data-controls]").slice(1).forEach(countChanges);
   onUpdate(async (/** @type {unknown} */ _, /** @type {string} */ cause) => {
-    countChanges();
     if (cause !== "scenario") return;
     await null; // The scenario marks its controls after it has set the scene.
     reveal(...all(".to-drag"));

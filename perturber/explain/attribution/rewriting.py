@@ -54,6 +54,11 @@ class Rewriting(TorchFunctionMode):
         # Each output is kept too, so that no other tensor takes its id.
         self._layers: dict[tuple[int, int], tuple[Tensor, list[Term]]] = {}
 
+    def __exit__(self, *error: Any) -> None:
+        # Their graph refers back to this object, in a cycle that Python's collector cannot see.
+        self._layers.clear()
+        super().__exit__(*error)
+
     def __torch_function__(
         self, function: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None
     ) -> Any:

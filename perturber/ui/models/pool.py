@@ -61,14 +61,15 @@ class ModelPool:
         given: Mapping[str, Classifier] | None = None,
         photo_sets: PhotoSets | None = None,
     ) -> None:
+        on_its_half = confine_this_thread, (_threads_each(),)  # Of the cores, in torch.
         # One thread each, so that tabs take turns, and slow work never holds up a frame.
         self.frames = ThreadPoolExecutor(1, "frames")
-        self.first_model = ThreadPoolExecutor(1, "first-model")
-        self.second_model = ThreadPoolExecutor(1, "second-model")
+        self.first_model = ThreadPoolExecutor(1, "first-model", *on_its_half)
+        self.second_model = ThreadPoolExecutor(1, "second-model", *on_its_half)
         self.loader = ThreadPoolExecutor(1, "loader")
         self.attacks = ThreadPoolExecutor(1, "attacks")
         self.idle_executor = IdleExecutor()
-        self.attributions = ThreadPoolExecutor(2, "pixels", confine_this_thread, (_threads_each(),))
+        self.attributions = ThreadPoolExecutor(2, "pixels", *on_its_half)
         self.model = lru_cache(maxsize=2)(self._load)
         # One thread does both, so that a model is exported before its 8-bit copy is made.
         self.exporter = ThreadPoolExecutor(1, "exporter")
