@@ -91,9 +91,10 @@ def test_a_thread_that_never_ends_and_its_child_are_cut_off():
 
 
 def test_serve_ends_in_its_first_export(inception, tmp_path):
-    with interrupted("--port", 0, PERTURBER_CACHE=str(tmp_path)) as server:
+    with interrupted("--port", 0, status=0, PERTURBER_CACHE=str(tmp_path)) as server:
         freeze_the_exporter(server)
-    assert not list(tmp_path.glob("graphs/*"))
+    # The colour scales, which torch has measured meanwhile, may be there.
+    assert {path.suffix for path in tmp_path.glob("graphs/*")} <= {".prepared"}
 
 
 def test_serve_ends_in_an_attack_a_sweep_and_an_export(inception, resnet, tmp_path):

@@ -133,7 +133,7 @@ def test_a_claim_is_of_one_kind_and_quotes_the_text(scenario):
     assert has_verdict == bool(scenario.paper), "Its verdict rests on nothing."
 
 
-def test_the_page_offers_every_model_of_the_scenarios_in(NEWER):
+def test_the_page_offers_every_model_of_the_newer_scenarios():
     needed = {name for scenario in scenarios_in(NEWER).values() for name in scenario.models}
     assert needed - {*known_models()} == {*newer_models()}
 

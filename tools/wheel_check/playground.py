@@ -5,8 +5,8 @@ import math
 import re
 import struct
 import subprocess
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from itertools import cycle
 from pathlib import Path
 
@@ -32,6 +32,7 @@ def check_playground(environment: Environment) -> None:
             for run in tracked("models/*/run.json"):
                 names = json.loads((ROOT / run).read_bytes())["base"], Path(run).parent.name
                 models = {name: load_model(name) for name in names}
+                _wait_for_exports(socket, models)
                 for name in OBJECTS:
                     _check_frame(socket, State(object=name, background=next(backgrounds)), models)
                 print(f"It shows every object to {' and '.join(models)}.")
@@ -60,12 +61,27 @@ def _check_page(address: str) -> None:
     print("It serves the page, with its scripts and styles.")
 
 
+def _ask_for_frame(socket: ClientConnection, state: State, models: Iterable[str]) -> str | bytes:
+    view = {"rows": [{"model": name} for name in models]}
+    socket.send(json.dumps({"type": "frame", "state": state.model_dump(), "view": view}))
+    return socket.recv(_PATIENCE)
+
+
+def _wait_for_exports(socket: ClientConnection, models: Iterable[str]) -> None:
+    """Until then the models answer on torch, and are not yet called slower."""
+    _ask_for_frame(socket, State(), models)
+    socket.send(json.dumps({"type": "status"}))
+    with suppress(TimeoutError):  # An idle server says nothing.
+        is_busy = False
+        while True:
+            is_busy = bool(json.loads(socket.recv(_PATIENCE if is_busy else 2))["text"])
+    socket.send(json.dumps({"type": "cancel", "of": "status"}))
+
+
 def _check_frame(
     socket: ClientConnection, state: State, models: Mapping[str, torch.nn.Module]
 ) -> None:
-    view = {"rows": [{"model": name} for name in models]}
-    socket.send(json.dumps({"type": "frame", "state": state.model_dump(), "view": view}))
-    reply = socket.recv(_PATIENCE)
+    reply = _ask_for_frame(socket, state, models)
     scene = f"The {state.object} on {state.background}"
     assert isinstance(reply, bytes), f"{scene} gives {reply!r}."
     end = 4 + struct.unpack_from("<I", reply)[0]
