@@ -29,7 +29,7 @@ ROW |= {"heading": "", "rule": "", "is_number": True, "depiction": None, "share_
 def frame_message(state, drawn):
     header = {"link": encode_link(state, {}), "view": VIEW, "rows": [ROW], "difference": None}
     header |= {"related": True, "approximate": [], "truth_problem": "", "without_effect": {}}
-    header |= {"ignored": [], "searched": [], "occluder_width": 0}
+    header |= {"ignored": [], "searched": [], "occluder_width": 0, "stimulus": None}
     text = json.dumps(header).encode()
     return struct.pack("<I", len(text)) + text + render(drawn).tobytes()
 

@@ -4,8 +4,6 @@ import math
 from dataclasses import dataclass, replace
 from typing import Any
 
-from perturber.images import FRAME_SIZE
-
 # Version 2 of run.json has none of these.
 LATER_FIELDS = ("mirrors", "perturbations", "perturbed_share", "probe_share")
 
@@ -59,7 +57,7 @@ class Recipe:
         """Smaller crops would fade thin lines, and a last layer that is fitted to the features of
         photos is far too sure of itself.
         """
-        whole = replace(self, sizes=((0.0, FRAME_SIZE),))
+        whole = replace(self, sizes=((0.0, 224),))
         if self.kind != "labels":
             return whole
         return replace(whole, batch=32, rate=0.005, probe_share=0.2)

@@ -84,7 +84,7 @@ def weights():
 
 
 def test_each_is_downloaded_from_its_own_place_and_is_its_own_base(weights, monkeypatch, tmp_path):
-    def from_the_hub(repository, file):
+    def from_the_hub(repository, file, tqdm_class):
         assert repository == "madrylab/robust-imagenet-models"
         return str(tmp_path / file)
 
