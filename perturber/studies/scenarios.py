@@ -45,7 +45,7 @@ class Claim(_Record):
     lead: float = 0.3  # on the own view by this many logits, so that rounding cannot turn it.
     probability: Range | None = None  # Of the object's classes together.
     distance: Range | None = None  # Of an embedding, from that of the frame before any step.
-    peak: Range | None = None  # Of each neuron, as the page prints it under the map.
+    peak: Range | None = None  # Of each neuron, as the page prints it by the map.
     peak_ratio: Range | None = None  # Of each neuron, to its peak at the scenario's start
     against: Model | None = None  # in the same model, or else in this one.
     channels: tuple[int, ...] = ()  # The neurons that are meant. Without any, all on show.
