@@ -9,10 +9,10 @@ ON_EVERY_CORE := OMP_NUM_THREADS=1 $(BIN)/pytest -n auto --maxprocesses 4
 run: .venv/app-installed
 	$(BIN)/perturber
 
-# A browser and its server need the cores to themselves.
+# A browser and its server need a core between them, and all of their threads.
 test: .venv/dev-installed
 	$(ON_EVERY_CORE) --dist loadfile -m 'not browser'
-	$(BIN)/pytest -m browser
+	$(BIN)/pytest -n 2 --dist loadfile -m browser
 
 check: lint
 	$(ON_EVERY_CORE) --dist worksteal -m 'not browser and not download'
