@@ -55,11 +55,15 @@ class Inputs:
     def states(self, changes: Sequence[Mapping[str, Any]]) -> list[State]:
         """The state with each of the changes, which all set the same factors."""
         own = {name: tuple(dict.fromkeys(c[name] for c in changes)) for name in changes[0]}
-        if taken := [name for name in self.held if name in own]:
-            raise PerturberError(f"The {self.study} study sets {taken[0]} itself.")
+        self.check_not_held(own)
         self.note(*check_effects(self.state, [Axis(*axis) for axis in own.items()]))
         self.overrides(own)
         return [self.state.replace(**change) for change in changes]
+
+    def check_not_held(self, factors: Collection[str]) -> None:
+        """That the user has set none of these, which the study sets."""
+        if taken := [name for name in self.held if name in factors]:
+            raise PerturberError(f"The {self.study} study sets {taken[0]} itself.")
 
     def overrides(self, factors: Collection[str]) -> None:
         """Says what the state loses, where the study sets those factors."""

@@ -56,8 +56,7 @@ class Contours(Study):
     def _states(self, inputs: Inputs, name: str) -> list[State]:
         """All the open twins, and then the closed ones in the same order."""
         contours.factors_of(name)  # It names the nearest set.
-        if taken := [factor for factor in inputs.held if factor in (*_OWN_FACTORS, "photo")]:
-            raise PerturberError(f"The contours study sets {taken[0]} itself.")
+        inputs.check_not_held([*_OWN_FACTORS, "photo"])
         if inputs.state.truth:
             raise PerturberError("A contour knows its class, so the study takes no truth.")
         inputs.overrides([*_OWN_FACTORS, "photo"])

@@ -117,8 +117,7 @@ def _numbers(flag: str, text: str, low: int, high: int, takes_ranges: bool) -> l
 
 
 def _check_state(inputs: Inputs) -> None:
-    if taken := [factor for factor in inputs.held if factor in _OWN_FACTORS]:
-        raise PerturberError(f"The svrt study sets {taken[0]} itself.")
+    inputs.check_not_held(_OWN_FACTORS)
     if inputs.state.truth:
         raise PerturberError("An SVRT image knows its class, so the study takes no truth.")
     inputs.overrides(_OWN_FACTORS)
