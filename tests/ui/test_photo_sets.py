@@ -86,7 +86,8 @@ class Visit:
 def visit(monkeypatch):
     monkeypatch.setattr(Approximations, "prepare", lambda *_: None)
     monkeypatch.setattr("perturber.ui.models.photo_indexer.PhotoIndexer.want", lambda *_: None)
-    monkeypatch.setattr("perturber.ui.models.pool.scales_of", lambda *_: np.ones(3))
+    # Replaces the caching too, or later tests would read these scales from the disk.
+    monkeypatch.setattr("perturber.ui.models.pool.ModelPool._calibrate", lambda *_: np.ones(3))
     monkeypatch.setattr("perturber.ui.models.idle_executor._LULL", 0)
     with ExitStack() as stack:
 
