@@ -21,7 +21,10 @@ export function drawn(tag, attributes, ...children) {
 
 /** Writing the same text again would still cost a layout. */
 export function setText(node, text) {
-  if (node.textContent !== text) node.textContent = text;
+  if (node.textContent === text) return;
+  // A new text node would have the styles around it worked out again.
+  if (text && node.childNodes.length === 1 && node.firstChild instanceof Text) node.firstChild.data = text;
+  else node.textContent = text;
 }
 
 /** Focus a control, or the header's first if that one has gone or hidden since. */

@@ -1,6 +1,6 @@
 // Binds each factor's control. A binder wires its line up, and returns how to show a value on it.
 
-import { announce } from "./channel.js";
+import { announce, events } from "./channel.js";
 import { all, element, one, setText, showOnSlider } from "./dom.js";
 import { chooseImage, chooseMesh, showBackground } from "./files.js";
 import { ask } from "./requests.js";
@@ -144,11 +144,18 @@ export function bindFactors() {
     announce("replaced");
   };
 
-  onUpdate((before) => {
-    const { state } = page;
-    for (const name in shows) if (state[name] !== before.state?.[name]) shows[name](state[name]);
+  let shown = {};
+  const showState = () => {
+    const [before, state] = [shown, (shown = page.state)];
+    for (const name in shows) if (state[name] !== before[name]) shows[name](state[name]);
     for (const { section, names } of groups) {
       section.classList.toggle("changed", names.some((name) => state[name] !== defaults[name]));
     }
-  });
+  };
+  // In a drag the sliders move with each scene, so the browser lays the page out once for both.
+  let isDragged = false;
+  one("#frame").addEventListener("gotpointercapture", () => (isDragged = true));
+  one("#frame").addEventListener("lostpointercapture", () => ((isDragged = false), showState()));
+  events.addEventListener("scene", showState);
+  onUpdate(() => isDragged || showState());
 }

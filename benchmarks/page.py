@@ -19,6 +19,7 @@ from unittest.mock import patch
 import psutil
 from playwright.sync_api import Page, Playwright, sync_playwright
 
+from benchmarks.bare_chromium import BareTab, bare_tab
 from perturber.bench import MODELS, bare_passes
 from perturber.explain.attribution.methods import METHODS
 from perturber.nets.loading.by_name import load_model
@@ -66,8 +67,8 @@ def wait_for_first(page: Page, what: str) -> None:
     page.wait_for_function(condition, polling=20, timeout=0)
 
 
-def painted(page: Page, what: str) -> int:
-    return int(page.get_attribute("#frame", f"data-{what}") or 0)
+def painted(page: Page | BareTab, what: str) -> int:
+    return int(page.evaluate(f"document.querySelector('#frame')?.dataset.{what}") or 0)
 
 
 def wait_until_idle(server: psutil.Process) -> None:
@@ -76,9 +77,9 @@ def wait_until_idle(server: psutil.Process) -> None:
         pass
 
 
-def drag_rate(page: Page, what: str = "frame") -> float:
+def drag_rate(page: Page | BareTab, what: str = "frame") -> float:
     """Frames or scenes painted a second while the pointer keeps moving."""
-    page.hover("#frame", position={"x": 40, "y": 260})
+    page.mouse.move(60, 260)
     page.mouse.down()
     first, started = painted(page, what), time.perf_counter()
     while (passed := time.perf_counter() - started) < _DRAG_SECONDS:

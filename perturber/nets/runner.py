@@ -2,6 +2,7 @@
 
 import copy
 import logging
+import time
 from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
@@ -75,6 +76,7 @@ class Runner:
         # A session has its own copy of the weights, so the model is kept only in its absence.
         self._engine: Classifier | onnxruntime.InferenceSession = model
         self.is_preparing = False  # Whether another thread is about to speed it up.
+        self.cpu_seconds = 0.0  # What its last pass took of the thread that called it.
         if has_fast_path(model) and not on_torch:
             self.speed_up(model, threads or usable_cores(), keep)
 
@@ -121,10 +123,12 @@ class Runner:
         return self._run(frames) if self._batched else [*map(self, frames)]
 
     def _run(self, frames: np.ndarray) -> list[ModelOutput]:
+        started = time.thread_time()
         if isinstance(engine := self._engine, Classifier):
             arrays = _run_eagerly(engine, frames, self.layers)
         else:
             arrays = engine.run(None, {INPUT: as_batch(frames)})
+        self.cpu_seconds = time.thread_time() - started
         return [
             ModelOutput(self.task.answer(output), dict(zip(self.layers, maps, strict=True)))
             for output, *maps in zip(*arrays, strict=True)

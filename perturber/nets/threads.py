@@ -1,5 +1,7 @@
 """Sharing the cores between models, and between batches."""
 
+import os
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -29,6 +31,12 @@ def confine_this_thread(cores: int) -> None:
         restoring = threading.Thread(target=torch.set_num_threads, args=[usual])
         restoring.start()
         restoring.join()
+
+
+def lower_this_threads_priority() -> None:
+    """It cannot be raised again. Only Linux lets Python do so for one thread."""
+    if sys.platform == "linux":
+        os.nice(10)
 
 
 def on_all_cores(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:

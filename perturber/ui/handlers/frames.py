@@ -47,7 +47,8 @@ class Frames:
             # Rounding to 8 bits would wash out part of an attack.
             models = pool.model_set(self._displayed, request.quick and not state.attack)
             answer = partial(reply_to, pinned=request.pinned)
-            reply = await run_in(pool.first_model, answer, shown, view, self._displayed, models)
+            thread = pool.model_threads.pair_for(models.runners).first
+            reply = await run_in(thread, answer, shown, view, self._displayed, models)
             pool.idle_executor.give_way()
             self._unkept_overlay = state.attack
             if not self._is_attacking():

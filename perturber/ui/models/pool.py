@@ -34,6 +34,7 @@ from perturber.ui.models.approximations import Approximations
 from perturber.ui.models.displayed import DisplayedModel
 from perturber.ui.models.fast_paths import FastPaths
 from perturber.ui.models.idle_executor import IdleExecutor
+from perturber.ui.models.model_threads import ModelThreads
 from perturber.ui.models.opening import Opening
 from perturber.ui.models.photo_indexer import PhotoIndexer
 from perturber.ui.models.remembering import RememberingRunner
@@ -64,8 +65,7 @@ class ModelPool:
         on_its_half = confine_this_thread, (_threads_each(),)  # Of the cores, in torch.
         # One thread each, so that tabs take turns, and slow work never holds up a frame.
         self.frames = ThreadPoolExecutor(1, "frames")
-        self.first_model = ThreadPoolExecutor(1, "first-model", *on_its_half)
-        self.second_model = ThreadPoolExecutor(1, "second-model", *on_its_half)
+        self.model_threads = ModelThreads(_threads_each())
         self.loader = ThreadPoolExecutor(1, "loader")
         self.attacks = ThreadPoolExecutor(1, "attacks")
         self.idle_executor = IdleExecutor()
@@ -181,7 +181,8 @@ class ModelPool:
         If `quick`, an 8-bit copy stands in for each model that has one ready.
         """
         runners = [(self.approximations.of(one) if quick else None) or one.run for one in displayed]
-        return LiveModelSet(runners, self.second_model, self.idle_executor.wait_for_lull)
+        second = self.model_threads.pair_for(runners).second
+        return LiveModelSet(runners, second, self.idle_executor.wait_for_lull)
 
     def distinct(self, rows: Iterable[Row]) -> list[DisplayedModel]:
         """As `displayed`, but a model that fills both rows comes once."""
@@ -201,7 +202,7 @@ class ModelPool:
         return sorted(set(every) - set(imagenet.labels()))
 
     def close(self) -> None:
-        for pool in vars(self).values():
+        for pool in (*vars(self).values(), *self.model_threads.executors):
             if isinstance(pool, ThreadPoolExecutor):
                 pool.shutdown(wait=False, cancel_futures=True)
         self.photo_sets.keep_only(0)
