@@ -27,12 +27,16 @@ class BareTab:
         self.mouse = self
 
     def call(self, method: str, **parameters: object) -> Any:
-        self._socket.send(json.dumps({"id": next(self._ids), "method": method, "params": parameters}))
+        self._socket.send(
+            json.dumps({"id": next(self._ids), "method": method, "params": parameters})
+        )
         return json.loads(self._socket.recv())["result"]
 
     def evaluate(self, expression: str) -> Any:
         options = {"awaitPromise": True, "returnByValue": True}
-        return self.call("Runtime.evaluate", expression=expression, **options)["result"].get("value")
+        return self.call("Runtime.evaluate", expression=expression, **options)["result"].get(
+            "value"
+        )
 
     def move(self, x: float, y: float) -> None:
         self._send("mouseMoved", x=x, y=y)

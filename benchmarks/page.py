@@ -1,4 +1,4 @@
-"""Time the page in Chromium against a real server: `python benchmarks/page.py`.
+"""Time the page in Chromium against a real server: `python -m benchmarks.page`.
 
 With `--slow-models`, it times only a drag with ViT-B beside DETR, which it downloads.
 """
@@ -29,6 +29,7 @@ _PICTURES_AT = """share => [...document.querySelectorAll('.maps .picture')]
     .every(picture => picture.style.getPropertyValue('--done') >= share)"""
 _OVERLAID = "document.querySelectorAll('#overlays img:not([hidden])').length == 2"
 _SLOW_MODELS = ("hf/google/vit-base-patch16-224", "hf/facebook/detr-resnet-50")
+_WIDTH, _HEIGHT = 1440, 900
 _DRAG_SECONDS = 5
 _MOVES_A_SECOND = 60
 
@@ -45,7 +46,19 @@ def playground(cache: str, *arguments: str) -> Iterator[tuple[Page, psutil.Proce
 
 def new_page(playwright: Playwright) -> Page:
     browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-    return browser.new_page(viewport={"width": 1440, "height": 900})
+    return browser.new_page(viewport={"width": _WIDTH, "height": _HEIGHT})
+
+
+@contextmanager
+def without_playwright(page: Page) -> Iterator[BareTab]:
+    """The same address in a second browser, once it has its first answers."""
+    browser = page.context.browser
+    assert browser
+    executable = shutil.which("chromium") or browser.browser_type.executable_path
+    with bare_tab(executable, page.url, _WIDTH, _HEIGHT) as tab:
+        while not painted(tab, "frame"):
+            time.sleep(0.1)
+        yield tab
 
 
 @contextmanager
@@ -156,15 +169,25 @@ def first_start_seconds(compiles: bool) -> dict[str, float]:
 
 
 def drag_figures(page: Page, server: psutil.Process) -> dict[str, float]:
-    """Drags and floors take turns, so that a busy spell hits both alike."""
+    """Drags and floors take turns, so that a busy spell hits all alike."""
     floor, rounds = floor_timer(), []
-    for _ in range(3):
-        interval = 1000 / drag_rate(page)
-        server.suspend()  # It draws the new top classes' pictures, which would slow the floor.
-        rounds.append((interval, floor()))
-        server.resume()
-    interval, bare = (median(its) for its in zip(*rounds, strict=True))
-    return {"drag_fps": 1000 / interval, "floor_ms": bare, "drag_over_floor": interval / bare}
+    with without_playwright(page) as tab:
+        for _ in range(3):
+            rates = []
+            for dragged in (tab, page):
+                wait_until_idle(server)  # It draws the last drag's top classes.
+                rates.append(drag_rate(dragged))
+            server.suspend()
+            rounds.append((*rates, floor()))
+            server.resume()
+    rate, driven, bare = (median(its) for its in zip(*rounds, strict=True))
+    return {
+        "floor_ms": bare,
+        "drag_fps": rate,
+        "drag_over_floor": 1000 / rate / bare,
+        "drag_fps_in_playwright": driven,
+        "drag_over_floor_in_playwright": 1000 / driven / bare,
+    }
 
 
 def floor_timer() -> Callable[[], float]:
@@ -176,7 +199,9 @@ def slow_model_figures(cache: str) -> dict[str, float]:
     with playground(cache, *(f"--model={name}" for name in _SLOW_MODELS)) as (page, _):
         figures = {"scene_fps_while_exporting": drag_rate(page, "scene")}
         page.locator("#status").wait_for(state="hidden", timeout=0)
-        figures["scene_fps"] = median(drag_rate(page, "scene") for _ in range(3))
+        figures["scene_fps_in_playwright"] = median(drag_rate(page, "scene") for _ in range(3))
+        with without_playwright(page) as tab:
+            figures["scene_fps"] = median(drag_rate(tab, "scene") for _ in range(3))
         return figures
 
 
