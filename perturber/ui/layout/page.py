@@ -3,7 +3,7 @@
 from dash import Dash, Input, dcc, html
 
 from perturber.attacks.frame_attack import DEFAULT_EPS
-from perturber.disk.files import MAX_FILE_BYTES
+from perturber.disk.files import MAX_FILE_BYTES, SHIPPED
 from perturber.disk.listing import IMAGE_SUFFIXES
 from perturber.explain import groups
 from perturber.labels import imagenet
@@ -44,6 +44,7 @@ def install(dash: Dash, pool: ModelPool, start: Start) -> None:
         scenarios=described_scenarios(pool),
     )
     dash.server.include_router(scenario_routes(pool))
+    dash.index_string = dash.index_string.replace("</body>", f"{_preloads()}</body>")
     dash.layout = html.Div(
         [
             header.panel(),
@@ -72,4 +73,14 @@ def install(dash: Dash, pool: ModelPool, start: Start) -> None:
     dash.clientside_callback(
         "config => { import('./assets/main.js').then(main => main.start(config)); }",
         Input("config", "data"),
+    )
+
+
+def _preloads() -> str:
+    """The browser fetches the modules while Dash lays the page out, and not in rounds after it."""
+    modules = (path.relative_to(SHIPPED) for path in sorted(SHIPPED.glob("assets/**/*.js")))
+    return "".join(
+        f'<link rel="modulepreload" href="{path.as_posix()}">'
+        for path in modules
+        if "experiment" not in path.parts
     )

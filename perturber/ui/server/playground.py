@@ -273,10 +273,10 @@ def prepare(
         if first_prompts:
             pool.begin_with(first_prompts)
         first = first_screen(pool, models[:2], frame, loads=False)
-        # Numba wakes while the models load.
-        pool.first_scene = pool.frames.submit(frame_of, first.state)
         first = _without_waiting_for_downloads(pool, first, models[:2], frame)
         app = create_app(pool, first, access)
+        # Numba wakes while the browser loads the page.
+        pool.first_scene = pool.frames.submit(frame_of, first.state)
         pool.loader.submit(_get_ready, pool, first)
         on_failure.pop_all()
     if access.token:
