@@ -1,3 +1,4 @@
+import asyncio
 from concurrent.futures import CancelledError
 from contextvars import copy_context
 from threading import Event
@@ -82,3 +83,18 @@ def test_stopping_ends_a_wait(stage):
     stage.pool.shutdown(wait=False, cancel_futures=True)
     with pytest.raises(CancelledError):
         stage.pool.wait_for_lull()
+
+
+def test_jobs_give_way_for_as_long_as_a_frame_waits_for_its_model(stage):
+    async def start_of_a_job_after(seconds):
+        stage.now += seconds
+        await asyncio.sleep(0.06)  # The loop runs its timers in order, however busy it is.
+        return stage.start_of_a_job(copy_context())
+
+    async def load():
+        with stage.pool.giving_way():
+            assert await start_of_a_job_after(5) > 105.5
+        ended = stage.now
+        assert await start_of_a_job_after(5) == ended + 5
+
+    asyncio.run(load())

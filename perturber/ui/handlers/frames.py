@@ -42,7 +42,8 @@ class Frames:
             self._stop_staying()
             view = with_groups(await self._as_opened(request.view), state, pool)
             if not (self._displayed and all(map(DisplayedModel.shows, self._displayed, view.rows))):
-                self._displayed = await run_in(pool.loader, pool.displayed, view.rows)
+                with pool.idle_executor.giving_way():
+                    self._displayed = await run_in(pool.loader, pool.displayed, view.rows)
             shown = await asyncio.wrap_future(rendering)
             # Rounding to 8 bits would wash out part of an attack.
             models = pool.model_set(self._displayed, request.quick and not state.attack)

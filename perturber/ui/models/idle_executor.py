@@ -1,5 +1,6 @@
 """Slow work that gives way to frames, but never for good."""
 
+import asyncio
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
@@ -47,6 +48,22 @@ class IdleExecutor(ThreadPoolExecutor):
             self._busy_from = now
         self._quiet_from = now + _LULL
         self._last_frames = self._present(now) | {_tab.get(): now}
+
+    @contextmanager
+    def giving_way(self) -> Iterator[None]:
+        """For a frame that waits for its model, and so outlasts the gap that counts as a lull."""
+        loop = asyncio.get_running_loop()
+
+        def again() -> None:
+            nonlocal timer
+            self.give_way()
+            timer = loop.call_later(_GLANCE, again)
+
+        timer = loop.call_later(_GLANCE, again)
+        try:
+            yield
+        finally:
+            timer.cancel()
 
     def wait_for_lull(self) -> None:
         """Or for slow work's turn. Raises CancelledError once the server stops."""
