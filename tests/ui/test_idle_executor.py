@@ -92,6 +92,7 @@ def test_jobs_give_way_for_as_long_as_a_frame_waits_for_its_model(stage):
         return stage.start_of_a_job(copy_context())
 
     async def load():
+        stage.drag()
         with stage.pool.giving_way():
             assert await start_of_a_job_after(5) > 105.5
         ended = stage.now
