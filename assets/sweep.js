@@ -137,8 +137,9 @@ export function bindSweep() {
       const second = shiftKey && origin;
       if (!second) across.choose(name);
       up.choose(second ? name : "");
-      restart(await settled());
-      showTab("sweep");
+      sweep.note("Waiting for the models…");
+      showTab("sweep"); // This starts the first plot.
+      if (origin) restart(await settled());
     };
   }
   for (const picker of all("#sweep-x, #sweep-y")) picker.onchange = async () => restart(await settled());

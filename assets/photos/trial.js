@@ -121,8 +121,9 @@ export function bindTrial() {
 
   plotAccuracy = async (range) => {
     along.choose(range);
-    restart(await settled());
+    trial.note("Waiting for the models…");
     showTab("trial");
+    restart(await settled());
   };
   one("#photos-try").onclick = () => plotAccuracy({ name: "" });
   one("#trial-along").onchange = async () => restart(await settled());

@@ -36,7 +36,9 @@ def confine_this_thread(cores: int) -> None:
 def lower_this_threads_priority() -> None:
     """It cannot be raised again. Only Linux lets Python do so for one thread."""
     if sys.platform == "linux":
-        os.nice(10)
+        # From the main thread's, since this one has inherited that of the thread that started it.
+        usual = os.getpriority(os.PRIO_PROCESS, os.getpid())
+        os.setpriority(os.PRIO_PROCESS, threading.get_native_id(), max(usual + 10, os.nice(0)))
 
 
 def on_all_cores(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:

@@ -30,7 +30,9 @@ def test_only_models_that_work_long_lose_priority_and_nothing_else_does():
     held_up, slow = runner_after(lambda: time.sleep(1.1 * SLOW_SECONDS)), runner_after(work)
 
     def niceness(*runners):
-        return {thread.submit(os.nice, 0).result() for thread in threads.pair_for(runners)}
+        first, second = threads.for_a_drag(runners)
+        # As for a frame, the first thread starts the second.
+        return first.submit(lambda: {os.nice(0), second.submit(os.nice, 0).result()}).result()
 
     assert niceness(held_up, slow) == {min(usual + 10, 19)}
     assert niceness(held_up, held_up) == {usual} == {os.nice(0)}

@@ -177,3 +177,21 @@ def test_the_page_is_live_and_shows_the_progress_during_a_download(
         else:
             assert tab.top(1) == exact_top(arrives, State(yaw=10))
             expect(tab["#model-1 .model-name"]).to_have_value(arrives)
+
+
+def test_a_plot_opens_at_once_and_says_what_it_waits_for(
+    browser, gate, monkeypatch, without_export
+):
+    answer = Runner.__call__
+    monkeypatch.setattr(Runner, "__call__", lambda *given: gate.wait() and answer(*given))
+    gate.set()
+    with opened(browser, gate, {"one": colour_model(), "two": colour_model()}) as tab:
+        for hue in (60, 120):  # The first plot, and one that replaces it.
+            tab.settle()
+            gate.clear()
+            scene_follows(tab, hue=hue)
+            tab.page.evaluate("document.querySelector('[data-factor=yaw] .plot').click()")
+            expect(tab["#sweep-status"]).to_be_visible()
+            expect(tab["#sweep-status"]).to_have_text("Waiting for the models…")
+            gate.set()
+            expect(tab["#sweep-status"]).to_contain_text("Click", timeout=60_000)

@@ -45,11 +45,14 @@ class Frames:
                 with pool.idle_executor.giving_way():
                     self._displayed = await run_in(pool.loader, pool.displayed, view.rows)
             shown = await asyncio.wrap_future(rendering)
+            threads = pool.model_threads.usual
+            if request.quick:
+                threads = pool.model_threads.for_a_drag(model.run for model in self._displayed)
             # Rounding to 8 bits would wash out part of an attack.
-            models = pool.model_set(self._displayed, request.quick and not state.attack)
+            models = pool.model_set(self._displayed, request.quick and not state.attack, threads)
             answer = partial(reply_to, pinned=request.pinned)
-            thread = pool.model_threads.pair_for(models.runners).first
-            reply = await run_in(thread, answer, shown, view, self._displayed, models)
+            with pool.idle_executor.giving_way():
+                reply = await run_in(threads.first, answer, shown, view, self._displayed, models)
             pool.idle_executor.give_way()
             self._unkept_overlay = state.attack
             if not self._is_attacking():

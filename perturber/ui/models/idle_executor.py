@@ -51,7 +51,7 @@ class IdleExecutor(ThreadPoolExecutor):
 
     @contextmanager
     def giving_way(self) -> Iterator[None]:
-        """For a frame that waits for its model, and so outlasts the gap that counts as a lull."""
+        """For as long as a frame waits for its models, which may be longer than a lull."""
         loop = asyncio.get_running_loop()
 
         def again() -> None:

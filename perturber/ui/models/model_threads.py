@@ -16,20 +16,20 @@ class Pair(NamedTuple):
 
 
 class ModelThreads:
-    """Slow models have a pair at low priority, so that a dragged scene gets the cores first."""
+    """In a drag, slow models run at low priority, so that the scene gets the cores first."""
 
     def __init__(self, cores_each: int) -> None:
-        def start(is_for_slow_models: bool) -> None:
-            if is_for_slow_models:
+        def start(is_low: bool) -> None:
+            if is_low:
                 lower_this_threads_priority()
             confine_this_thread(cores_each)
 
-        self._quick, self._slow = (
-            Pair(*(ThreadPoolExecutor(1, f"{row}-model", start, (slow,)) for row in Pair._fields))
-            for slow in (False, True)
+        self.usual, self._low = (
+            Pair(*(ThreadPoolExecutor(1, f"{row}-model", start, (low,)) for row in Pair._fields))
+            for low in (False, True)
         )
-        self.executors = (*self._quick, *self._slow)
+        self.executors = (*self.usual, *self._low)
 
-    def pair_for(self, runners: Iterable[Runner]) -> Pair:
+    def for_a_drag(self, runners: Iterable[Runner]) -> Pair:
         is_slow = any(runner.cpu_seconds > SLOW_SECONDS for runner in runners)
-        return self._slow if is_slow else self._quick
+        return self._low if is_slow else self.usual

@@ -34,7 +34,7 @@ from perturber.ui.models.approximations import Approximations
 from perturber.ui.models.displayed import DisplayedModel
 from perturber.ui.models.fast_paths import FastPaths
 from perturber.ui.models.idle_executor import IdleExecutor
-from perturber.ui.models.model_threads import ModelThreads
+from perturber.ui.models.model_threads import ModelThreads, Pair
 from perturber.ui.models.opening import Opening
 from perturber.ui.models.photo_indexer import PhotoIndexer
 from perturber.ui.models.remembering import RememberingRunner
@@ -175,13 +175,15 @@ class ModelPool:
         trim_heap()
         return found
 
-    def model_set(self, displayed: Iterable[DisplayedModel], quick: bool = False) -> ModelSet:
+    def model_set(
+        self, displayed: Iterable[DisplayedModel], quick: bool = False, threads: Pair | None = None
+    ) -> ModelSet:
         """The live view's own runners, so a point on a plot is exactly what the page would show.
 
         If `quick`, an 8-bit copy stands in for each model that has one ready.
         """
         runners = [(self.approximations.of(one) if quick else None) or one.run for one in displayed]
-        second = self.model_threads.pair_for(runners).second
+        second = (threads or self.model_threads.usual).second
         return LiveModelSet(runners, second, self.idle_executor.wait_for_lull)
 
     def distinct(self, rows: Iterable[Row]) -> list[DisplayedModel]:
