@@ -9,6 +9,7 @@ from playwright.sync_api import Error, sync_playwright
 import perturber
 from perturber.cli import main
 from perturber.plugin_registry import forgetting_new_plugins
+from tests import torchscript
 from tests.plugin_files import notebook
 
 settings.register_profile(
@@ -121,6 +122,7 @@ def pytest_runtest_makereport(item):
         (title, text.encode(errors="backslashreplace").decode()) for title, text in report.sections
     ]
     if report.skipped and os.environ.get("PERTURBER_NO_SKIPS") and "gpu" not in item.keywords:
-        report.outcome = "failed"
-        report.longrepr = f"Only a test that needs a GPU may skip here. {report.longrepr[-1]}"
+        if not (reason := report.longrepr[-1]).endswith(torchscript.REASON):
+            report.outcome = "failed"
+            report.longrepr = f"Only for want of a GPU or TorchScript may a test skip. {reason}"
     return report

@@ -7,7 +7,6 @@ import enum
 import gzip
 import io
 import pickle
-import warnings
 from pathlib import Path, PureWindowsPath
 
 import numpy as np
@@ -19,6 +18,7 @@ from torch import nn
 
 from perturber import PerturberError
 from perturber.nets.loading.checkpoints import read_checkpoint
+from tests import torchscript
 
 
 def network(seed=0):
@@ -142,10 +142,14 @@ def test_the_suffix_does_not_decide_the_format(read):
     assert same(read(WEIGHTS, name="net.safetensors").weights, WEIGHTS)
 
 
+def test_torchscript_is_called_what_it_is(read):
+    traced = torchscript.trace(nn.Linear(1, 1), torch.ones(1))
+    with pytest.raises(PerturberError, match="is TorchScript"):
+        read(traced.save_to_buffer())
+
+
 def test_an_intact_file_of_another_kind_is_called_what_it_is(read):
     np.savez(arrays := io.BytesIO(), weight=np.eye(2))
-    with warnings.catch_warnings(action="ignore"):
-        torch.jit.save(torch.jit.trace(nn.Linear(1, 1), torch.ones(1)), script := io.BytesIO())
     graph = onnx.helper.make_model(onnx.helper.make_graph([], "net", [], []))
     files = {
         "is empty": b"",
@@ -154,7 +158,6 @@ def test_an_intact_file_of_another_kind_is_called_what_it_is(read):
         "HDF5": b"\x89HDF\r\n",
         "gzip": gzip.compress(as_bytes(WEIGHTS)),
         "zip archive that": arrays.getvalue(),
-        "TorchScript": script.getvalue(),
         "ONNX": graph.SerializeToString(),
         "pickle that": pickle.dumps(WEIGHTS),
         "no state dict": as_bytes([torch.eye(2)]),

@@ -13,6 +13,7 @@ from torch.nn import functional
 from perturber import State, render, wrap
 from perturber.explain.features import Ascent, Style
 from perturber.nets.runner import Runner, respond_eagerly
+from tests import torchscript
 
 IMAGES = torch.rand(1, 3, 224, 224, generator=torch.Generator().manual_seed(1))
 
@@ -168,8 +169,7 @@ def test_a_network_of_one_fixed_size_still_gets_pictures():
     assert not np.array_equal(ascent.pictures()[0].pixels, first)
 
 
-@pytest.mark.filterwarnings("ignore:.*jit")
-@pytest.mark.parametrize("prepare", [lambda network: network, lambda n: torch.jit.script(n)])
+@pytest.mark.parametrize("prepare", [lambda network: network, torchscript.script])
 def test_a_network_without_spatial_layers_shows_its_output(prepare):
     network = nn.Sequential(nn.AdaptiveAvgPool2d(2), nn.Flatten(), nn.Linear(12, 3))
     maps = maps_of(wrapped(prepare(network), 3))

@@ -4,7 +4,6 @@ import copy
 import os
 import subprocess
 import sys
-import warnings
 from functools import cache, partial
 from types import SimpleNamespace
 
@@ -16,6 +15,7 @@ from torch import nn
 
 import perturber
 from perturber.nets.onnx.graphs import identity_of
+from tests import torchscript
 
 
 class Net(nn.Module):
@@ -60,8 +60,7 @@ def with_buffer(n):
 
 
 def scripted(n):
-    with warnings.catch_warnings(action="ignore"):
-        return torch.jit.script(nn.Sequential(Net(), nn.LeakyReLU(n / 10)))
+    return torchscript.script(nn.Sequential(Net(), nn.LeakyReLU(n / 10)))
 
 
 DIFFERENCES = {
@@ -83,7 +82,7 @@ DIFFERENCES = {
     "beside an unreadable value": lambda n: Net(gain=n, empty=torch.empty(1, device="meta")),
     "hook": hooked,
     "buffer": with_buffer,
-    "script": scripted,
+    **({"script": scripted} if torchscript.HAS_TORCHSCRIPT else {}),
 }
 
 

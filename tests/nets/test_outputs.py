@@ -1,6 +1,5 @@
 """Finding a network's scores, refusing what is none, and keeping a sure model's gradient."""
 
-import warnings
 from collections import namedtuple
 from types import SimpleNamespace
 
@@ -18,6 +17,7 @@ from perturber.explain.attribution.methods import METHODS
 from perturber.explain.attribution.scores import Target, attribute
 from perturber.nets.classifier import as_batch
 from perturber.nets.runner import Runner
+from tests import torchscript
 
 FRAME = perturber.render(State())
 IMAGES = torch.from_numpy(as_batch(FRAME))
@@ -44,8 +44,7 @@ def wrapped(network, **options):
 
 
 def traced(network):
-    with warnings.catch_warnings(action="ignore"):
-        return torch.jit.trace(network, IMAGES)
+    return torchscript.trace(network, IMAGES)
 
 
 @pytest.mark.parametrize(

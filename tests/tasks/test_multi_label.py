@@ -1,7 +1,6 @@
 """Independent labels, on networks whose probabilities can be worked out by hand."""
 
 import json
-import warnings
 
 import numpy as np
 import pytest
@@ -19,6 +18,7 @@ from perturber.tasks import NotANumber
 from perturber.tasks.multi_label import MultiLabel
 from perturber.train.evaluate import evaluate_folder
 from perturber.train.figures import notes_on, table
+from tests import torchscript
 from tests.photo_sets import COLOURS, save, tinted
 from tests.tiny_models import MeanColour
 
@@ -94,8 +94,7 @@ def test_a_sure_network_keeps_its_logits_and_their_gradients(finish):
 
 
 def test_torchscript_and_a_mean_of_sigmoids_give_their_own_probabilities():
-    with warnings.catch_warnings(action="ignore"):
-        traced = torch.jit.trace(MeanColour(lambda means: steep(means).sigmoid()), GREY)
+    traced = torchscript.trace(MeanColour(lambda means: steep(means).sigmoid()), GREY)
     model = perturber.wrap(traced, mean=0, std=1, labels=COLOURS, task="labels")
     assert model(GREY)[0].tolist() == pytest.approx([-50, 10, 90], abs=0.01)
     mixed = labelled(lambda means: (means.sigmoid() + (3 * means).sigmoid()) / 2)

@@ -23,6 +23,7 @@ from perturber.nets.loading.variants import Variant
 from perturber.train.trainer import Trainer
 from perturber.ui.models.pool import ModelPool
 from perturber.ui.view import Row
+from tests import torchscript
 
 CLASSES = ["blue", "green", "red"]
 OLD = ["a", "b", "c", "d", "e"]
@@ -233,7 +234,7 @@ def test_one_logit_stays_one_for_two_classes(colours, tmp_path, count, last, out
         (lambda: wrapped(small(8), None, task="embedding"), "has the task embedding"),
         (lambda: wrapped(small(1, nn.Sigmoid()), ["yes"]), "since it ends in a sigmoid"),
         (lambda: wrapped(small(10, nn.AvgPool1d(2))), "does not end in a linear layer"),
-        (lambda: wrapped(torch.jit.script(small(5))), "no linear layers or convolutions"),
+        (lambda: wrapped(torchscript.script(small(5))), "no linear layers or convolutions"),
         (lambda: wrapped(small(5), task="labels"), "has independent labels"),
         (lambda: small(5), "through perturber.wrap"),
     ],

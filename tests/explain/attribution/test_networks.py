@@ -19,6 +19,7 @@ from perturber.explain.attribution.methods import METHODS, Method
 from perturber.explain.attribution.scores import Target, attribute
 from perturber.nets.architectures.inception import LocalResponseNorm
 from perturber.nets.classifier import as_batch
+from tests import torchscript
 
 PIXELS = render(State(object="cat", yaw=20))
 RULED = [name for name in METHODS if name not in ("gradient", "grad-cam")]
@@ -143,7 +144,7 @@ def test_a_layer_without_a_rule_is_refused_by_name(layer, name):
 
 def test_torchscript_is_refused_since_its_layers_cannot_be_seen():
     with pytest.raises(PerturberError, match="no rule for Convolution"):
-        attribute(wrapped(torch.jit.script(small())), PIXELS, METHODS["lrp-eps1"], Target())
+        attribute(wrapped(torchscript.script(small())), PIXELS, METHODS["lrp-eps1"], Target())
 
 
 def test_a_transformer_has_a_gradient_and_a_grad_cam():
