@@ -150,7 +150,9 @@ def overlay_seconds(page: Page) -> float:
 def start_seconds(cache: str) -> dict[str, float]:
     """From the command to the first scene and answers, in a browser that is open already."""
     with sync_playwright() as playwright:
-        page, started, times = new_page(playwright), time.perf_counter(), {}
+        page = new_page(playwright)
+        time.sleep(1)  # The browser is busy for a moment after it opens.
+        started, times = time.perf_counter(), {}
         with _shown_in(page, cache):
             page.locator("#controls").wait_for(timeout=0)
             times["page"] = time.perf_counter() - started
@@ -234,8 +236,14 @@ def usual_figures(cache: str) -> dict[str, float]:
         page.evaluate(_SETTLED)
         figures["drag_fps_on_a_new_layer"] = drag_rate(page)
         figures["on_a_new_layer_gb"] = resident_gigabytes(server)
-    figures["warm_start_s"] = median(start_seconds(cache)["frame"] for _ in range(5))
-    return figures | first_start_seconds(compiles=False) | first_start_seconds(compiles=True)
+    warm = medians([start_seconds(cache) for _ in range(5)])
+    figures |= {f"warm_start_{what}_s": its for what, its in warm.items()}
+    figures |= medians([first_start_seconds(compiles=False) for _ in range(3)])
+    return figures | first_start_seconds(compiles=True)
+
+
+def medians(runs: list[dict[str, float]]) -> dict[str, float]:
+    return {name: median(run[name] for run in runs) for name in runs[0]}
 
 
 if __name__ == "__main__":

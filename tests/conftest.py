@@ -121,8 +121,9 @@ def pytest_runtest_makereport(item):
     report.sections = [
         (title, text.encode(errors="backslashreplace").decode()) for title, text in report.sections
     ]
-    if report.skipped and os.environ.get("PERTURBER_NO_SKIPS") and "gpu" not in item.keywords:
-        if not (reason := report.longrepr[-1]).endswith(torchscript.REASON):
+    if report.skipped and os.environ.get("PERTURBER_NO_SKIPS"):
+        reason = report.longrepr[-1]
+        if "gpu" not in item.keywords and not reason.endswith(torchscript.REASON):
             report.outcome = "failed"
             report.longrepr = f"Only for want of a GPU or TorchScript may a test skip. {reason}"
     return report

@@ -62,7 +62,7 @@ def _from_zip(file: IO[bytes], path: Path) -> Any:
         if f"{folder}/constants.pkl" in names:
             raise PerturberError(
                 f"{path} is TorchScript, and opening it could run code. If you trust it, pass "
-                "torch.jit.load(path) to perturber.wrap. That needs a torch before 2.16."
+                "torch.jit.load(path) to perturber.wrap. Torch 2.16 no longer has that function."
             )
         if f"{folder}/data.pkl" not in names:
             raise PerturberError(f"{path} is a zip archive that torch.save did not write.")
