@@ -203,6 +203,7 @@ def slow_model_figures(cache: str) -> dict[str, float]:
         page.locator("#status").wait_for(state="hidden", timeout=0)
         figures["scene_fps_in_playwright"] = median(drag_rate(page, "scene") for _ in range(3))
         with without_playwright(page) as tab:
+            page.close()  # Or its pictures would take turns with the other tab's drag.
             figures["scene_fps"] = median(drag_rate(tab, "scene") for _ in range(3))
         return figures
 
