@@ -53,6 +53,7 @@ class IdleExecutor(ThreadPoolExecutor):
     def giving_way(self) -> Iterator[None]:
         """For as long as a frame waits for its models, which may be longer than a lull."""
         loop = asyncio.get_running_loop()
+        timer: asyncio.TimerHandle
 
         def again() -> None:
             nonlocal timer
