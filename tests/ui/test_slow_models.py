@@ -28,6 +28,14 @@ def gate():
     event.set()
 
 
+@pytest.fixture
+def gated_models(gate, monkeypatch, without_export):
+    """They answer only while the gate is set, as it is at first."""
+    answer = Runner.__call__
+    monkeypatch.setattr(Runner, "__call__", lambda *given: gate.wait() and answer(*given))
+    gate.set()
+
+
 @contextmanager
 def opened(browser, gate, models=(), wait=True):
     playground = perturber.serve(models, port=0, block=False, browser=False)
@@ -54,11 +62,8 @@ def exact_top(model, state):
 
 
 def test_the_scene_goes_ahead_and_answers_are_marked_until_they_are_exact(
-    browser, gate, monkeypatch, without_export
+    browser, gate, gated_models
 ):
-    answer = Runner.__call__
-    monkeypatch.setattr(Runner, "__call__", lambda *given: gate.wait() and answer(*given))
-    gate.set()
     with opened(browser, gate, {"one": colour_model(), "two": colour_model()}) as tab:
         tab.settle()
         frames = tab["#frame"].get_attribute("data-frame")
@@ -179,12 +184,7 @@ def test_the_page_is_live_and_shows_the_progress_during_a_download(
             expect(tab["#model-1 .model-name"]).to_have_value(arrives)
 
 
-def test_a_plot_opens_at_once_and_says_what_it_waits_for(
-    browser, gate, monkeypatch, without_export
-):
-    answer = Runner.__call__
-    monkeypatch.setattr(Runner, "__call__", lambda *given: gate.wait() and answer(*given))
-    gate.set()
+def test_a_plot_opens_at_once_and_says_what_it_waits_for(browser, gate, gated_models):
     with opened(browser, gate, {"one": colour_model(), "two": colour_model()}) as tab:
         for hue in (60, 120):  # The first plot, and one that replaces it.
             tab.settle()
