@@ -35,6 +35,7 @@ docs: .venv/dev-installed
 	$(BIN)/python -m scenes.sheet docs/images/contact-sheet.jpg
 	$(BIN)/python -m tools.make_corruption_sheet
 	$(BIN)/python -m tools.make_stimulus_sheets
+	$(BIN)/python -m tools.make_variant_sheets inception-v1
 	$(BIN)/python -m tools.make_screenshot
 
 types: .venv/dev-installed

@@ -1,9 +1,10 @@
 """Draw the contact sheet: `python -m scenes.sheet docs/images/contact-sheet.jpg`."""
 
 import argparse
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from perturber import State, render
@@ -41,14 +42,18 @@ def morph_grid(name: str, background: str) -> dict[str, State]:
 
 
 def block(heading: str, states: Mapping[str, State], columns: int) -> Image.Image:
-    rows = -(-len(states) // columns)
+    return captioned(heading, [(name, render(state)) for name, state in states.items()], columns)
+
+
+def captioned(heading: str, frames: Sequence[tuple[str, np.ndarray]], columns: int) -> Image.Image:
+    rows = -(-len(frames) // columns)
     image = Image.new("RGB", (columns * _CELL, _HEADING + rows * (_CELL + _CAPTION)), "white")
     pen = ImageDraw.Draw(image)
     pen.text((0, 14), heading, "#1b1f2a", ImageFont.load_default(22))
-    for place, (caption, state) in enumerate(states.items()):
+    for place, (caption, pixels) in enumerate(frames):
         row, column = divmod(place, columns)
         left, top = column * _CELL, _HEADING + row * (_CELL + _CAPTION)
-        image.paste(Image.fromarray(render(state)), (left, top))
+        image.paste(Image.fromarray(pixels), (left, top))
         pen.text((left, top + FRAME_SIZE + 6), caption, "#475063", ImageFont.load_default(16))
     return image
 

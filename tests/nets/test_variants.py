@@ -1,8 +1,11 @@
 import json
 import shutil
+from dataclasses import asdict, replace
 
+import numpy as np
 import pytest
 import torch
+from scipy.signal import lfilter
 from torch import nn
 
 import perturber
@@ -10,9 +13,11 @@ from perturber import PerturberError, State
 from perturber.attacks.frame_attack import Attack, Goal
 from perturber.nets.classifier import Classifier, as_batch
 from perturber.nets.loading import deltas
-from perturber.nets.loading.by_name import known_models
+from perturber.nets.loading.by_name import known_models, load_for_use
 from perturber.nets.loading.variants import Variant, imagenet_variants, shipped
 from perturber.train.figures import table
+from perturber.train.recipe import LONG_RECIPES
+from tools.make_variant_sheets import gradients, smoothness
 
 DOGS = range(151, 269)
 
@@ -70,22 +75,56 @@ def test_a_delta_refuses_a_base_that_was_trained_further(folder, resnet):
         deltas.merge(deltas.read(Variant(folder).checkpoint(7)), perturber.load_model(str(folder)))
 
 
-def test_the_shipped_variants_fit_in_40_mb():
-    files = [path for variant in shipped().values() for path in variant.folder.iterdir()]
-    assert 0 < sum(path.stat().st_size for path in files) < 40e6
+@pytest.mark.parametrize(("is_v2", "most_bytes"), [(False, 40e6), (True, 45e6)])
+def test_the_shipped_variants_leave_the_wheel_under_100_mb(is_v2, most_bytes):
+    folders = [its.folder for name, its in shipped().items() if name.endswith("-v2") == is_v2]
+    files = [path for folder in folders for path in folder.iterdir()]
+    assert 0 < sum(path.stat().st_size for path in files) < most_bytes
+
+
+def test_no_two_models_share_a_title_in_the_menu():
+    titles = [info.title for info in known_models().values()]
+    assert len(set(titles)) == len(titles)
 
 
 @pytest.mark.parametrize("name", imagenet_variants())
 def test_a_shipped_variant_has_checkpoints_a_headline_and_a_true_card(name):
     variant, info = shipped()[name], known_models()[name]
     run, card = variant.run(), (variant.folder / "README.md").read_text("utf-8")
-    assert name == f"{info.base}-{run['recipe']['kind']}"
+    assert name.removesuffix("-v2") == f"{info.base}-{run['recipe']['kind']}"
     assert len(info.steps) >= 5
     assert (info.steps[0], info.steps[-1]) == (0, run["recipe"]["steps"])
     assert not deltas.read(variant.checkpoint(0)).changes
     assert len(info.about) <= 60
     assert table(variant.figures()) in card
     assert f"--steps {info.steps[-1]} --blend {run['blend']:g} " in card
+
+
+@pytest.mark.parametrize("name", [name for name in shipped() if name.endswith("-v2")])
+def test_the_long_recipe_is_the_one_that_trained_each_v2(name):
+    """Otherwise the command on its card would make another model."""
+    variant = shipped()[name]
+    trained = variant.run()["recipe"]
+    recipe = replace(LONG_RECIPES[trained["kind"]], steps=trained["steps"])
+    assert trained.items() <= json.loads(json.dumps(asdict(recipe))).items()
+    assert "--recipe long" in (variant.folder / "README.md").read_text("utf-8")
+
+
+@pytest.mark.parametrize("name", [name for name in shipped() if name.endswith("adversarial-v2")])
+def test_longer_adversarial_training_gives_smoother_gradients(name, inception, resnet):
+    names = known_models()[name].base, name.removesuffix("-v2"), name
+    base, short, long = (
+        np.mean([smoothness(pixels) for _, pixels in gradients(load_for_use(its))]) for its in names
+    )
+    assert base < short < long
+
+
+@pytest.mark.parametrize("kept", [0, 0.5, 0.9])
+def test_smoothness_is_the_correlation_of_neighbours(kept):
+    noise = np.random.default_rng(0).normal(size=(200, 200, 3))
+    for axis in (0, 1):
+        noise = lfilter([1], [1, -kept], noise, axis)
+    assert smoothness(noise + np.array([0, 50, 100])) == pytest.approx(kept, abs=0.02)
 
 
 @pytest.mark.parametrize("yaw", [-30, 20, 60])
@@ -97,4 +136,5 @@ def test_an_attack_that_makes_the_dog_a_cat_leaves_the_adversarial_model_a_dog(i
         attack = attack.after_step()
     assert attack.answer.top(1)[0].index == cat
     frame = torch.from_numpy(as_batch(perturber.render(attack.state)))
-    assert int(perturber.load_model("inception-v1-adversarial")(frame).argmax()) in DOGS
+    for name in ("inception-v1-adversarial", "inception-v1-adversarial-v2"):
+        assert int(perturber.load_model(name)(frame).argmax()) in DOGS

@@ -46,7 +46,8 @@ def known_models() -> dict[str, ModelInfo]:
         known[base.name] = ModelInfo(base.name, base.name, base.title, base.about)
         for name, (variant, run) in runs.items():
             if run["base"] == base.name:
-                title = _TITLES.get(name, f"{base.title}, {run['recipe']['kind']}")
+                kind = name.removeprefix(f"{base.name}-").replace("-", " ")
+                title = _TITLES.get(name, f"{base.title}, {kind}")
                 known[name] = ModelInfo(name, base.name, title, variant.headline(), variant.steps())
     return known
 
