@@ -11,7 +11,7 @@ import perturber
 from perturber import State
 from perturber.labels.imagenet import labels
 
-MODELS = ["inception-v1", "inception-v1-adversarial"]
+MODELS = ["inception-v1", "inception-v1-adversarial-v2"]
 
 
 def plotted(tab, part):

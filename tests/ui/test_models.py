@@ -49,18 +49,18 @@ def test_relatives_share_colour_scales_that_hold_still(tab):
 
 def test_it_opens_on_the_adversarial_variant_with_the_stylized_a_click_away(tab):
     expect(tab["#model-1 .model-name"]).to_have_value("inception-v1")
-    expect(tab["#model-2 .model-name"]).to_have_value("inception-v1-adversarial")
+    expect(tab["#model-2 .model-name"]).to_have_value("inception-v1-adversarial-v2")
     expect(tab["#model-2 .about"]).to_contain_text("under PGD")
-    tab["#model-2 .model-name"].select_option("inception-v1-stylized")
+    tab["#model-2 .model-name"].select_option("inception-v1-stylized-v2")
     expect(tab["#model-2 .about"]).to_contain_text("shape bias")
-    model = load_model("inception-v1-stylized")
+    model = load_model("inception-v1-stylized-v2")
     best = np.argsort(-respond_eagerly(model, render(State())).answer.logits)[:5]
     assert [label for label, _ in tab.top(2)] == [model.labels[index] for index in best]
 
 
 def test_the_checkpoint_slider_leads_from_the_base_to_the_variant(tab):
     seen = []
-    for place, step in enumerate(known_models()["inception-v1-adversarial"].steps):
+    for place, step in enumerate(known_models()["inception-v1-adversarial-v2"].steps):
         tab["#model-2 .checkpoint input"].fill(str(place))
         expect(tab["#model-2 .checkpoint output"]).to_have_text(f"step {step}")
         seen.append(tuple(tab.top(2)))

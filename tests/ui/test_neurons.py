@@ -82,7 +82,7 @@ def test_a_pin_shows_what_moved_and_leads_to_those_neurons(tab, inception):
     expect(tab["#drift .model-1 title"]).to_have_text(points)
     assert np.array_equal(tab.pixels("#pinned"), render(State()))
 
-    between = Difference(now, maps(load_model("inception-v1-adversarial"), State(hue=90)))
+    between = Difference(now, maps(load_model("inception-v1-adversarial-v2"), State(hue=90)))
     for choice, difference in [("Changed most since the pin", moved), ("Most different", between)]:
         tab["#model-1 .group"].select_option(
             tab["#model-1 option"].get_by_text(choice).text_content()

@@ -9,7 +9,7 @@ import pandas as pd
 from PIL import Image
 from playwright.sync_api import expect
 
-MODELS = ["inception-v1", "inception-v1-adversarial"]
+MODELS = ["inception-v1", "inception-v1-adversarial-v2"]
 
 
 def overlays(tab):
@@ -87,8 +87,8 @@ def test_a_checkpoint_never_passes_for_the_finished_variant(tab):
     for name in ("search", "minimal"):
         tab[f"[data-tab={name}]"].click()
     expect(tab["#minimal-tab .model-2 b"].first).to_contain_text("adversarial")
-    expect(tab["#speech"]).to_contain_text("adversarial @0")
+    expect(tab["#speech"]).to_contain_text("adversarial v2 @0")
     labels = tab[":is(#evidence, #controls) :is(b, option)"].all_text_contents()
     named = [label for label in labels if "adversarial" in label]
     assert len(named) >= 4
-    assert all("adversarial @0" in label for label in named), named
+    assert all("adversarial v2 @0" in label for label in named), named

@@ -82,7 +82,7 @@ def test_playing_moves_sliders_attacks_and_steps_through_checkpoints(tab):
     expect(tab["#pinned"]).to_be_hidden()
     expect(tab["#model-2 .checkpoint output"]).to_have_text("step 0")
     play(tab)
-    expect(tab["#model-2 .checkpoint output"]).to_have_text("step 1280")
+    expect(tab["#model-2 .checkpoint output"]).to_have_text("step 8192")
 
 
 def test_a_newer_scenario_loads_a_model_that_the_server_was_not_started_with(tab):

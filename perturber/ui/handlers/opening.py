@@ -91,7 +91,8 @@ def _partners(pool: ModelPool, chosen: list[str]) -> list[str]:
     usual = [m.base for m in known_models().values() if m.steps or weights.find(bases()[m.base])]
     usual = [name for name in usual if bases()[name].hub or bases()[name].mirror]
     of_contours = _OF_CONTOURS if {*chosen} & {*_OF_CONTOURS} else ()
-    names = [*of_contours, *own, *(f"{base}-adversarial" for base in own), *usual]
+    robust = [f"{base}-adversarial{version}" for base in own for version in ("-v2", "")]
+    names = [*of_contours, *own, *robust, *usual]
     return [name for name in names if name in pool.offered and name not in chosen]
 
 

@@ -23,8 +23,8 @@ _CONTOURS = (
     "ResNet-50 and BagNet-33, and trained for minutes."
 )
 _CAVEAT = (
-    "Our stylized and adversarial models are short fine-tunes, far weaker than the paper's, and "
-    "the objects are our own. So a difference here does not refute the paper."
+    "Our stylized and adversarial models are fine-tuned on far fewer photos than the paper's, "
+    "and the objects are our own. So a difference here does not refute the paper."
 )
 _OWN = "Each sets the scene and the models, and says what to do and what to watch."
 _SAVING = (
