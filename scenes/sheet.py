@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from perturber import State, render
 from perturber.images import FRAME_SIZE
@@ -56,6 +56,12 @@ def captioned(heading: str, frames: Sequence[tuple[str, np.ndarray]], columns: i
         image.paste(Image.fromarray(pixels), (left, top))
         pen.text((left, top + FRAME_SIZE + 6), caption, "#475063", ImageFont.load_default(16))
     return image
+
+
+def save_blocks(blocks: Sequence[Image.Image], path: Path) -> None:
+    """One below another, as a JPEG. They must be equally wide."""
+    stacked = Image.fromarray(np.vstack([np.asarray(one) for one in blocks]))
+    ImageOps.expand(stacked, (_GAP, 0, 0, 0), "white").save(path, quality=88, subsampling=0)
 
 
 def sheet() -> Image.Image:

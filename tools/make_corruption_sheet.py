@@ -2,16 +2,13 @@
 
 from pathlib import Path
 
-from PIL import ImageOps
-
 from perturber import State
 from perturber.perturb.corruptions import COMMON, EXTRA
-from scenes.sheet import block
+from scenes.sheet import block, save_blocks
 
 SHEET = Path(__file__).parent.parent / "docs" / "images" / "corruptions.jpg"
 
 if __name__ == "__main__":
     scene = State(object="firetruck", background="street")
     states = {name: scene.replace(corruption=name) for name in ("none", *COMMON, *EXTRA)}
-    sheet = block(f"The corruptions at severity {scene.severity:g}", states, 5)
-    ImageOps.expand(sheet, (10, 0, 0, 0), "white").save(SHEET, quality=88, subsampling=0)
+    save_blocks([block(f"The corruptions at severity {scene.severity:g}", states, 5)], SHEET)

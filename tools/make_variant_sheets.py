@@ -4,12 +4,11 @@ It prints the figures that docs/models.md gives beside the sheets.
 """
 
 import argparse
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from PIL import Image, ImageOps
 
 from perturber import State, render
 from perturber.attacks.frame_attack import Attack, Goal
@@ -23,7 +22,7 @@ from perturber.nets.classifier import Classifier
 from perturber.nets.loading.by_name import load_for_use
 from perturber.nets.runner import respond_eagerly
 from perturber.state import BACKGROUNDS
-from scenes.sheet import OBJECTS, captioned
+from scenes.sheet import OBJECTS, captioned, save_blocks
 
 IMAGES = Path(__file__).parent.parent / "docs" / "images"
 _TARGETS = {"dog": "toucan", "cat": "pretzel", "firetruck": "tiger", "racecar": "goldfish"}
@@ -88,12 +87,6 @@ def untextured(model: Classifier) -> Captioned:
     return list(zip(shown.label, shown.frame, strict=True))
 
 
-def save_sheet(path: Path, rows: Sequence[tuple[str, Captioned]]) -> None:
-    strips = [captioned(heading, frames, len(frames)) for heading, frames in rows]
-    sheet = Image.fromarray(np.vstack([np.asarray(strip) for strip in strips]))
-    ImageOps.expand(sheet, (10, 0, 0, 0), "white").save(path, quality=88, subsampling=0)
-
-
 SHEETS: dict[str, tuple[str, Callable[[Classifier], Captioned]]] = {
     "attacks": ("adversarial", attacks),
     "gradients": ("adversarial", gradients),
@@ -111,8 +104,9 @@ def main() -> None:
     for sheet in arguments.only or SHEETS:
         kind, draw = SHEETS[sheet]
         names = base, f"{base}-{kind}", f"{base}-{kind}-v2"
-        rows = [(name, draw(load_for_use(name))) for name in names]
-        save_sheet(IMAGES / f"{base}-{sheet}.jpg", rows)
+        rows = {name: draw(load_for_use(name)) for name in names}
+        blocks = [captioned(name, frames, len(frames)) for name, frames in rows.items()]
+        save_blocks(blocks, IMAGES / f"{base}-{sheet}.jpg")
 
 
 if __name__ == "__main__":
