@@ -36,6 +36,7 @@ docs: .venv/dev-installed
 	$(BIN)/python -m tools.make_corruption_sheet
 	$(BIN)/python -m tools.make_stimulus_sheets
 	$(BIN)/python -m tools.make_variant_sheets inception-v1
+	$(BIN)/python -m tools.make_variant_sheets resnet18
 	$(BIN)/python -m tools.make_screenshot
 
 types: .venv/dev-installed

@@ -10,9 +10,10 @@ from perturber.explain.gallery import Gallery, picture_of
 from perturber.explain.groups import group_for
 from perturber.explain.photo_folder import read_photo
 from perturber.nets.classifier import LOGITS, as_batch
-from perturber.nets.loading.by_name import known_models
+from perturber.nets.loading.by_name import known_models, load_for_use
 from perturber.nets.runner import respond_eagerly
 from tests.explain.conftest import LEVEL, RED, SILENT, SUNK, UPRIGHT
+from tools.make_scenario_pictures import wanted
 
 
 @pytest.mark.parametrize("parametrisation", ["fourier", "pixel"])
@@ -108,3 +109,11 @@ def test_the_first_screens_pictures_ship_and_drive_their_neurons(
         frame = gallery.find(group.layer, channel, Style()).as_frame()
         on_picture = respond_eagerly(model, frame, [group.layer]).maps[group.layer]
         assert on_picture[channel].mean() > on_dog.maps[group.layer][channel].mean()
+
+
+def test_the_scenarios_pictures_ship(inception, resnet, tmp_path, monkeypatch):
+    monkeypatch.setenv("PERTURBER_CACHE", str(tmp_path))
+    assert wanted()
+    for name, group in wanted():
+        gallery = Gallery(load_for_use(name))
+        assert all(gallery.find(group.layer, n, Style()) for n in group.channels), name
