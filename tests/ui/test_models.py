@@ -68,6 +68,18 @@ def test_the_checkpoint_slider_leads_from_the_base_to_the_variant(tab):
     assert len(set(seen)) == len(seen) >= 5
 
 
+def test_a_step_of_any_length_stays_inside_the_checkpoint_slider(tab):
+    for step in (0, 11_520, 1_000_000):
+        overflow = tab["#model-2 .checkpoint"].evaluate(
+            """(box, step) => {
+                box.querySelector("output").textContent = `step ${step}`;
+                return box.scrollWidth - box.clientWidth;
+            }""",
+            step,
+        )
+        assert overflow <= 0, step
+
+
 def test_without_inceptions_weights_it_starts_on_resnet_and_says_why(
     start_server, open_tab, tmp_path
 ):
