@@ -34,6 +34,18 @@ def folder(samples, resnet, tmp_path):
     return variant.folder
 
 
+@pytest.mark.parametrize("name", ["resnet18", "resnet18-adversarial-v2"])
+def test_a_fine_tune_that_a_built_in_name_hides_gets_a_note(name, folder, monkeypatch, caplog):
+    monkeypatch.chdir(folder.parent)
+    perturber.load_model(name)
+    assert not caplog.text
+    folder.rename(name)
+    assert perturber.load_model(f"./{name}@7").source == str(folder.with_name(f"{name}@7"))
+    assert not caplog.text
+    perturber.load_model(name)
+    assert f"give ./{name}." in caplog.text
+
+
 def test_version_1_folders_are_still_read(samples):
     variant, layer = Variant(samples / "finetune-v1"), nn.Linear(2, 2)
     layer.weight.data, layer.bias.data = torch.tensor([[1.0, 2], [3, 4]]), torch.tensor([0.0, 1])
@@ -97,7 +109,7 @@ def test_a_shipped_variant_has_checkpoints_a_headline_and_a_true_card(name):
     assert not deltas.read(variant.checkpoint(0)).changes
     assert len(info.about) <= 60
     assert table(variant.figures()) in card
-    assert f"--steps {info.steps[-1]} --blend {run['blend']:g} " in card
+    assert f"--steps {info.steps[-1]} --blend {run['blend']:g} -o runs/{name}\n" in card
 
 
 @pytest.mark.parametrize("name", [name for name in shipped() if name.endswith("-v2")])

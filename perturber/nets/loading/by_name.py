@@ -12,7 +12,7 @@ from typing import Any
 import torch
 from torch.overrides import TorchFunctionMode
 
-from perturber.disk.files import read_text
+from perturber.disk.files import SHIPPED, read_text
 from perturber.errors import PerturberError, listed, note, suggestion
 from perturber.nets.classifier import Classifier, best_device
 from perturber.nets.loading import deltas, drafts, heads, hugging_face, libraries, own_code, weights
@@ -173,11 +173,21 @@ def load_model(
     name = os.fspath(name)
     if start is not None:
         _hand_over(start, name)
+    _note_a_hidden_folder(name)
     model = _load(name)
     is_a_path = not is_named(name) and name.partition("@")[0] not in shipped()
     source = str(Path(os.path.expanduser(name)).absolute()) if is_a_path else name  # noqa: PTH111
     model.source = model.base if not is_named(name) and _is_of_transformers(name) else source
     return model if prompts is None else prompted([model], prompts)[0]
+
+
+def _note_a_hidden_folder(name: str) -> None:
+    """Or whoever trains a variant again under its name would take its figures for their own."""
+    stem = name.partition("@")[0]
+    if stem in bases() or stem in shipped():
+        own = Variant(Path(stem))
+        if own.steps() and Path.cwd() != (SHIPPED / "models").resolve():
+            note(f"{name} is the built-in model. For your fine-tune of that name, give ./{name}.")
 
 
 def prompted(models: Sequence[Classifier], prompts: str | Sequence[str] | None) -> list[Classifier]:
