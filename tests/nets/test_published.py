@@ -18,6 +18,7 @@ import perturber
 from perturber import PerturberError, State
 from perturber.nets.loading.by_name import known_models
 from perturber.nets.loading.catalogue import bases
+from perturber.nets.loading.weights import find
 
 FILES = {
     "resnet50-standard": "resnet50-standard.ckpt",
@@ -108,6 +109,14 @@ def test_each_is_downloaded_from_its_own_place_and_is_its_own_base(weights, monk
             assert model.network.fc.bias[0] == mark
             assert model.base == info.base == name
             assert "untried" in info.title
+
+
+def test_a_supplied_file_may_keep_its_published_name_if_that_is_its_own(monkeypatch, tmp_path):
+    monkeypatch.setenv("PERTURBER_WEIGHTS", str(tmp_path))
+    for base in bases().values():
+        (tmp_path / base.file).touch()
+    found = {name for name, base in bases().items() if find(base) == tmp_path / base.file}
+    assert found == {*FILES, "inception-v1", "inception-v1-lucid"}
 
 
 @pytest.mark.parametrize("name", FILES)

@@ -68,10 +68,11 @@ def _downloaded(base: Base, report: Report) -> Path:
         except Exception as error:  # A proxy that httpx cannot use raises no error of httpx's own.
             failures.append(f"{httpx.URL(base.mirror).host}: {first_line(error)}")
     source = f"https://huggingface.co/{base.hub}" if base.hub else base.mirror
+    renamed = "" if base.file in _file_names(base) else f" as {base.name}{Path(base.file).suffix}"
     raise PerturberError(
         f"The weights of {base.name} could not be downloaded ({'; '.join(failures) or 'offline'}). "
-        f"Fetch {base.file} from {source}, save it as "
-        f"{base.name}{Path(base.file).suffix} in a folder, and point PERTURBER_WEIGHTS at it."
+        f"Fetch {base.file} from {source}, save it{renamed} in a folder, "
+        "and point PERTURBER_WEIGHTS at it."
     )
 
 
@@ -94,7 +95,9 @@ def read(path: Path, suffix: str | None = None) -> dict[str, torch.Tensor]:
 
 def _file_names(base: Base) -> list[str]:
     suffixes = (".safetensors", ".onnx", ".pth", Path(base.file).suffix)
-    return [base.name + suffix for suffix in suffixes]
+    # A name such as model.safetensors does not say whose weights they are.
+    published = [] if base.file.endswith(".safetensors") else [base.file]
+    return [*(base.name + suffix for suffix in suffixes), *published]
 
 
 def _mirror_copy(base: Base) -> Path:
