@@ -13,6 +13,7 @@ from perturber.explain import groups
 from perturber.export import tray
 from perturber.export.frames import SavedFrame, decode_frame, encode_frame
 from perturber.export.links import encode_link
+from perturber.nets.loading import weights
 from perturber.nets.loading.by_name import adopt
 from perturber.studies.sweep.axes import axis_of
 from perturber.studies.sweep.plan import Plan
@@ -57,6 +58,40 @@ def test_a_link_or_a_plain_frame_does_not_wait_while_one_model_loads(pool):
     open_file(encode_frame(frame_with()), "a.png", pool)
     loaded.set()
     assert loading.result()
+
+
+def test_a_link_or_a_frame_does_not_try_a_failed_download_again(resnet, monkeypatch):
+    tried, find, fetch = [], weights.find, weights.fetch
+
+    def without_inception(base):
+        if base.name != "inception-v1":
+            return fetch(base)
+        tried.append(base.name)
+        raise PerturberError("No route.")
+
+    monkeypatch.setattr(weights, "fetch", without_inception)
+    monkeypatch.setattr(weights, "find", lambda b: None if b.name == "inception-v1" else find(b))
+    wanted = ("inception-v1", "inception-v1-adversarial-v2")
+    link = f"#v=1&view.model1={wanted[0]}&view.model2={wanted[1]}"
+    with closing(ModelPool()) as pool:
+        start = first_screen(pool, [], None)
+        assert start.notices == ["No route. Showing ResNet-18 meanwhile."]
+        assert follow_link(link, pool, start).notices == [
+            "The weights of inception-v1 could not be downloaded. "
+            "Showing resnet18 and resnet18-adversarial-v2 instead."
+        ]
+        assert len(open_file(encode_frame(frame_with(*wanted)), "a.png", pool).notices) == 1
+        assert len(tried) == 1
+    with closing(ModelPool()) as pool:  # Here the link is the first to want Inception.
+        notices = follow_link(link, pool, start).notices
+        assert notices[0] == "No route. Showing resnet18 instead."
+        assert len(tried) == len(notices) == 2
+
+
+def test_a_link_to_a_missing_checkpoint_lists_those_that_there_are(pool):
+    start = first_screen(pool, ["cats", "colours"], None)
+    (notice,) = follow_link("#v=1&view.model2=resnet18-stylized@7", pool, start).notices
+    assert "no checkpoint '7', only 0, 32, 128, 512 and 1024. Showing colours" in notice
 
 
 def test_a_frame_never_loads_a_model_that_is_not_offered(pool, tmp_path):

@@ -65,6 +65,8 @@ def first_screen(
         except PerturberError as error:
             missing.add(pool.info(name).base)
             notices.append(str(error))
+    if missing and not (asked or its_own):
+        notices[-1] += f" Showing {pool.title(chosen[0])} meanwhile."
     saved = store.put(encode_frame(frame)) if frame and frame.difference() else None
     first, second = [*its_own, *(Row(model=name) for name in chosen[len(its_own) :])][:2]
     view = View(rows=(first, second), saved=saved)
@@ -109,16 +111,18 @@ def follow_link(text: str, pool: ModelPool, start: Start) -> Start:
         view = view.model_copy(update={"saved": None})
     rows = list(view.rows)
     is_loading = any(row.model in pool.loading for row in rows)
+    replacements: dict[str, list[str]] = {}  # By the reason, so that each is given once.
     for place, row in enumerate(rows):
         try:
-            pool.info(row.model)
+            pool.check_not_missing(row.model)
             if is_loading or (pool.opening and not pool.opening.start.done()):
                 continue  # Checking would keep the page waiting for the loader.
             row = pool.loader.submit(_with_readable_prompts, row, pool, notices).result()
             rows[place] = _with_known_neurons(row, pool, notices)
         except PerturberError as error:
             rows[place] = start.view.rows[place]
-            notices.append(f"{error} Showing {rows[place].model} in its place.")
+            replacements.setdefault(str(error), []).append(rows[place].model)
+    notices += [f"{why} Showing {listed(names)} instead." for why, names in replacements.items()]
     if not view.saved:
         notices += changes_since(plugins)
         state = _as_far_as_possible(state, notices)
@@ -139,6 +143,7 @@ def _with_known_neurons(row: Row, pool: ModelPool, notices: list[str]) -> Row:
 
 
 def _with_readable_prompts(row: Row, pool: ModelPool, notices: list[str]) -> Row:
+    pool.kind(row.model)  # A model that does not load is no fault of its prompts.
     try:
         task = pool.prompted_task(row.model, row.prompts)
     except PerturberError as error:
@@ -172,6 +177,7 @@ def _rows_of(frame: SavedFrame, pool: ModelPool, notices: list[str]) -> list[Row
     rows: list[Row | None] = []
     for name in frame.models[:2]:
         try:
+            pool.check_not_missing(name)
             pool.offered_model(name)
             row = Row.checked({"model": name, "prompts": frame.prompts})
             rows.append(_with_readable_prompts(row, pool, notices))

@@ -9,7 +9,7 @@ from weakref import WeakValueDictionary
 
 import numpy as np
 
-from perturber.errors import PerturberError, suggestion
+from perturber.errors import PerturberError, listed, suggestion
 from perturber.explain.depiction import DEPICTED
 from perturber.explain.gallery import Gallery
 from perturber.explain.photo_folder import PhotoFolder
@@ -17,7 +17,9 @@ from perturber.explain.scales import scales_of
 from perturber.labels import Labels, imagenet
 from perturber.model_set import LiveModelSet, ModelSet
 from perturber.nets.classifier import Classifier
+from perturber.nets.loading import weights
 from perturber.nets.loading.by_name import ModelInfo, info_of, known_models, load_for_use
+from perturber.nets.loading.catalogue import bases
 from perturber.nets.onnx.cache import prepared
 from perturber.nets.onnx.graphs import is_exported
 from perturber.nets.runner import Runner, has_fast_path, respond_eagerly
@@ -94,6 +96,7 @@ class ModelPool:
         self._last_shown: list[DisplayedModel] = []
         self._scales: dict[tuple[str, str], np.ndarray] = {}
         self._traits: dict[str, _Traits] = {}
+        self._failed_bases: set[str] = set()
         self._given = dict(given or {})
         self.offered = known_models()
         for name in self._given.keys() & self.offered.keys():
@@ -120,7 +123,17 @@ class ModelPool:
         """Raises for any name that was not offered, so that the page can never name a path."""
         if info := self._find(name):
             return info
+        family, _, step = name.rpartition("@")
+        if (series := self.offered.get(family)) and series.steps:
+            steps = listed([*map(str, series.steps)])
+            raise PerturberError(f"{family} has no checkpoint {step[:20]!r}, only {steps}.")
         raise PerturberError(f"There is no model {name[:80]!r}.{suggestion(name, self.offered)}")
+
+    def check_not_missing(self, name: str) -> None:
+        """Raises if its download has failed, since each new try may take half a minute."""
+        base = self.info(name).base
+        if base in self._failed_bases and base in bases() and not weights.find(bases()[base]):
+            raise PerturberError(f"The weights of {base} could not be downloaded.")
 
     def title(self, name: str) -> str:
         return info.title if (info := self._find(name)) else name
@@ -218,6 +231,10 @@ class ModelPool:
         self.loading.append(name)
         try:
             model = self._given[name] if name in self._given else load_for_use(name)
+        except PerturberError:
+            if info := self._find(name):
+                self._failed_bases.add(info.base)
+            raise
         finally:
             self.loading.remove(name)
         linear = {layer for layer in model.taps if not model.is_rectified(layer)}
