@@ -44,7 +44,9 @@ def counted(count: int, noun: str) -> str:
 def suggestion(word: str, known: Iterable[str]) -> str:
     """A sentence that names the known word nearest to `word`, or nothing if none is near."""
     by_lower_case = {name.lower(): name for name in known}
-    nearest = get_close_matches(word.lower(), by_lower_case, n=1, cutoff=0.5)
+    # By spelling alone, resnet50 would be nearer to resnet18 than to resnet50-standard.
+    longer = [name for name in by_lower_case if name.startswith(f"{word.lower()}-")]
+    nearest = longer or get_close_matches(word.lower(), by_lower_case, n=1, cutoff=0.5)
     return f" Did you mean {by_lower_case[nearest[0]]!r}?" if nearest else ""
 
 

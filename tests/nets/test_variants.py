@@ -82,6 +82,15 @@ def test_steps_that_do_not_exist_are_explained(folder):
         perturber.load_model("resnet18@7")
 
 
+def test_the_start_of_a_name_suggests_a_model_of_that_family():
+    known = known_models()
+    starts = {name[:i] for name in known for i, letter in enumerate(name) if letter == "-"}
+    assert "resnet50" in starts - known.keys()
+    for start in starts - known.keys():
+        with pytest.raises(PerturberError, match=f"Did you mean '{start}-"):
+            perturber.load_model(start)
+
+
 def test_a_delta_refuses_a_base_that_was_trained_further(folder, resnet):
     with pytest.raises(PerturberError, match="trained on other weights"):
         deltas.merge(deltas.read(Variant(folder).checkpoint(7)), perturber.load_model(str(folder)))

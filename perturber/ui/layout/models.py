@@ -15,6 +15,10 @@ _STYLES = [
     ("pixel max", "Pixel, max"),
     ("pixel min", "Pixel, min"),
 ]
+_MENU_HELP = (
+    "The network that this row shows. A variant named v2 was trained for longer, so it differs "
+    "more from its base and is less accurate on clean photos."
+)
 _SLOWER = "This model did not export to ONNX Runtime. The terminal says why."
 
 
@@ -35,7 +39,7 @@ def _row(number: int, offered: Collection[ModelInfo]) -> html.Section:
         "The classes, as text with commas or semicolons between. Press Enter to rank them.",
     )
     heading = [
-        menu(f"Model {number}", "The network that this row shows.", titles, className="model-name"),
+        menu(f"Model {number}", _MENU_HELP, titles, className="model-name"),
         html.Span(className="about"),
         html.Label([html.Span("Prompts"), prompts], className="prompts", hidden=True),
         html.Span("Slower: runs on torch", className="slower", title=_SLOWER, hidden=True),
