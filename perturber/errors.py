@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from difflib import get_close_matches
 
+_SHORTEST_START = 4  # Fewer letters begin too many words.
+
 
 class PerturberError(ValueError):
     """Bad input or a missing resource. The message is one line, and is shown as it is."""
@@ -42,11 +44,15 @@ def counted(count: int, noun: str) -> str:
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:
-    """A sentence that names the known word nearest to `word`, or nothing if none is near."""
+    """A sentence that names the known word that `word` begins or is near to, or else nothing."""
     by_lower_case = {name.lower(): name for name in known}
-    # By spelling alone, resnet50 would be nearer to resnet18 than to resnet50-standard.
-    longer = [name for name in by_lower_case if name.startswith(f"{word.lower()}-")]
-    nearest = longer or get_close_matches(word.lower(), by_lower_case, n=1, cutoff=0.5)
+    # By spelling alone, resnet-50 would be nearer to resnet18 than to resnet50-standard.
+    start = word.lower().replace("-", "")
+    begun = [name for name in by_lower_case if name.replace("-", "").startswith(start)]
+    if begun and len(start) >= _SHORTEST_START:
+        nearest = sorted(begun, key=len)
+    else:
+        nearest = get_close_matches(word.lower(), by_lower_case, n=1, cutoff=0.5)
     return f" Did you mean {by_lower_case[nearest[0]]!r}?" if nearest else ""
 
 

@@ -11,6 +11,7 @@ from torch import nn
 import perturber
 from perturber import PerturberError, State
 from perturber.attacks.frame_attack import Attack, Goal
+from perturber.errors import suggestion
 from perturber.nets.classifier import Classifier, as_batch
 from perturber.nets.loading import deltas
 from perturber.nets.loading.by_name import known_models, load_for_use
@@ -89,6 +90,25 @@ def test_the_start_of_a_name_suggests_a_model_of_that_family():
     for start in starts - known.keys():
         with pytest.raises(PerturberError, match=f"Did you mean '{start}-"):
             perturber.load_model(start)
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        ("ResNet-50", "resnet50-standard"),
+        ("resnet50-", "resnet50-standard"),
+        ("resnet18-adv", "resnet18-adversarial"),
+        ("resnet-18", "resnet18"),
+    ],
+)
+def test_a_suggestion_ignores_hyphens_and_takes_the_shortest_name(typed, meant):
+    with pytest.raises(PerturberError, match=f"Did you mean '{meant}'"):
+        perturber.load_model(typed)
+
+
+@pytest.mark.parametrize("typed", ["", "r"])
+def test_too_few_letters_suggest_nothing(typed):
+    assert suggestion(typed, ["-y", *known_models()]) == ""
 
 
 def test_a_delta_refuses_a_base_that_was_trained_further(folder, resnet):
