@@ -4,6 +4,7 @@ import logging
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from difflib import get_close_matches
+from functools import partial
 
 _SHORTEST_START = 4  # Fewer letters begin too many words.
 
@@ -46,13 +47,12 @@ def counted(count: int, noun: str) -> str:
 def suggestion(word: str, known: Iterable[str]) -> str:
     """A sentence that names the known word that `word` begins or is near to, or else nothing."""
     by_lower_case = {name.lower(): name for name in known}
+    spelt_like = partial(get_close_matches, word.lower(), by_lower_case, n=1)
     # By spelling alone, resnet-50 would be nearer to resnet18 than to resnet50-standard.
     start = word.lower().replace("-", "")
     begun = [name for name in by_lower_case if name.replace("-", "").startswith(start)]
-    if begun and len(start) >= _SHORTEST_START:
-        nearest = sorted(begun, key=len)
-    else:
-        nearest = get_close_matches(word.lower(), by_lower_case, n=1, cutoff=0.5)
+    completions = sorted(begun, key=len) if len(start) >= _SHORTEST_START else []
+    nearest = spelt_like(cutoff=0.9) or completions or spelt_like(cutoff=0.5)
     return f" Did you mean {by_lower_case[nearest[0]]!r}?" if nearest else ""
 
 
