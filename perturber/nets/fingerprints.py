@@ -155,6 +155,8 @@ def _instructions(code: CodeType) -> Iterator[dis.Instruction]:
 @cache
 def _installed(module: str) -> str:
     """What names the code of a library's module, or nothing if the module is the user's own."""
+    if module == "__main__":  # Under a profiler, its file is the profiler's and not the script.
+        return ""
     if (package := module.partition(".")[0]) in _KNOWN_BY_NAME:
         return package
     file = getattr(sys.modules.get(module), "__file__", None) or ""

@@ -1,6 +1,7 @@
 """Models share a fingerprint, and with it caches and sweeps, only if they are the same model."""
 
 import copy
+import cProfile
 import os
 import subprocess
 import sys
@@ -14,6 +15,7 @@ import torch
 from torch import nn
 
 import perturber
+from perturber.nets.fingerprints import _installed
 from perturber.nets.onnx.graphs import identity_of
 from tests import torchscript
 
@@ -102,6 +104,14 @@ def test_another_process_finds_the_same_fingerprints():
     environment = os.environ | {"PYTHONHASHSEED": "7"}
     said = subprocess.check_output([sys.executable, "-c", code], env=environment, text=True)
     assert said.split() == fingerprints()
+
+
+@pytest.mark.parametrize("runner", [cProfile, pytest], ids=["standard library", "package"])
+def test_a_script_that_an_installed_program_runs_keeps_its_fingerprints(runner, monkeypatch):
+    expected = fingerprints()
+    monkeypatch.setitem(sys.modules, "__main__", runner)
+    _installed.cache_clear()
+    assert fingerprints() == expected
 
 
 def test_running_copying_and_renaming_change_nothing_but_a_later_edit_does():
